@@ -1,0 +1,75 @@
+"""The command, and what becomes of errors: one line and an exit status."""
+
+import os
+import signal
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from annotator.cli.console import log_to_console, say
+from annotator.errors import AnnotatorError, UsageError
+
+_COMMANDS = ("annotate", "train", "evaluate", "crossvalidate", "grammar", "plugins")
+
+
+class _Commands(click.Group):
+    """Imports a command when it is called for."""
+
+    def list_commands(self, context: click.Context) -> list[str]:
+        from annotator.registry import plugins
+
+        return [*_COMMANDS, *plugins().commands]
+
+    def get_command(self, context: click.Context, name: str) -> click.Command | None:
+        from annotator.registry import plugins
+
+        return import_module(f"annotator.cli.{name}").command if name in _COMMANDS else plugins().commands.get(name)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="lattice-annotator")
+@click.option("--debug", is_flag=True, expose_value=False, help="Show the traceback of an error.")
+def annotator() -> None:
+    """Label biological sequences and text in bulk.
+
+    \b
+    Example:
+      annotator annotate proteome.faa.gz -o proteome.gff3
+    """
+
+
+def _interrupt(number: int, frame: Any) -> None:
+    raise KeyboardInterrupt
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status: 0 done, 1 bad data, 2 bad usage, 130 interrupted."""
+    debug = "--debug" in arguments
+    try:
+        with log_to_console():
+            given = [argument for argument in arguments if argument != "--debug"]
+            return annotator.main(given, "annotator", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        say(error.format_message())
+        return 2
+    except click.ClickException as error:
+        say(f"error: {error.format_message()}")
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        say("interrupted")
+        return 130
+    except Exception as error:
+        if debug:
+            raise
+        expected = isinstance(error, AnnotatorError | OSError)
+        say(f"error: {error}" if expected else f"error: {type(error).__name__}: {error} (--debug shows where)")
+        return 2 if isinstance(error, UsageError) else 1
+
+
+def main() -> None:
+    # Dask is the only source of parallel work, and idle BLAS threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, _interrupt)
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,37 @@
+from typing import Any
+
+import click
+
+from annotator.cli import flags
+from annotator.cli.console import say, shown_progress
+from annotator.training.plan import SCHEDULE
+from annotator.training.train import train
+
+
+@click.command("train")
+@click.argument("data", nargs=-1, required=True)
+@flags.task
+@click.option("--kind", required=True, metavar="KIND", help=flags.KINDS)
+@flags.grammar
+@click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
+@click.option("--validation", multiple=True, type=click.Path(), help="Labelled data for early stopping.")
+@click.option("--decoder", type=flags.DECODER, help="The decoder that the model will use. [default: the task's]")
+@click.option("--resume", is_flag=True, help="Continue from MODEL.checkpoint, if there is one.")
+@flags.strict
+@flags.input_format
+@flags.jobs
+@flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks")])
+def command(data: tuple[str, ...], task: str, kind: str, output: str, **settings: Any) -> None:
+    """Train a model on labelled files.
+
+    \b
+    Examples:
+      annotator train labelled.3line -t membrane --kind grhcrf -o model.npz
+      annotator train proteins.faa features.gff3 -t membrane --kind hmm -o model.npz
+    """
+    with shown_progress() as progress:
+        card = train(data, task, kind, output=output, progress=progress, **settings).card
+    used, left_out, training = card["data"]["records"], card["data"]["left_out"], card["training"]
+    held = card["data"]["held_out"]
+    say(f"{used + held + left_out:,} read = {used:,} trained on + {held:,} held out + {left_out:,} left out")
+    say(f"objective {training['objective']:,.2f} at iteration {training['iterations']}; {training['stopped']}")

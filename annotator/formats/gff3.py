@@ -1,0 +1,92 @@
+"""GFF3 (specification 1.26), with Sequence Ontology types."""
+
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote, unquote
+
+from annotator.errors import DataError
+from annotator.formats.base import Fit, Piece, Reader, Writer
+from annotator.formats.fasta import Fasta
+from annotator.options import Options
+from annotator.records import Feature, Note, Record, Result
+from annotator.task import Task
+
+_UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9.:^*$@!+_?|-]")
+_UNSAFE_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
+_FASTA_SECTION = re.compile(r"^(##FASTA\b.*|(?=>))", re.MULTILINE | re.IGNORECASE)
+_FEATURE_LINE = re.compile(r"^[^#\t\n][^\t\n]*\t[^\t\n]*\t[^\t\n]+\t\d+\t\d+\t[^\t\n]*\t[-+.?]\t", re.MULTILINE)
+
+
+def _escaped(unsafe: re.Pattern[str], text: str) -> str:
+    return unsafe.sub(lambda match: quote(match[0], safe="").replace("~", "%7E"), text)
+
+
+def _attributes(values: Mapping[str, object]) -> str:
+    """The specification has no empty values."""
+    given = {key: str(value).strip() for key, value in values.items() if value is not None}
+    return ";".join(f"{key}={_escaped(_UNSAFE_IN_VALUE, value)}" for key, value in given.items() if value)
+
+
+class GffWriter(Writer):
+    name = "gff3"
+    suffixes = (".gff3", ".gff")
+    head = "##gff-version 3\n"
+
+    def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
+        name, length = _escaped(_UNSAFE_IN_ID, result.id), result.length or len(result.text or "")
+        if not length:
+            return f"# {name} has no text\n"
+        term, parent = next(iter(tasks.values())).record_term, _attributes({"Parent": result.id})
+        own = _attributes({"ID": result.id, "Note": result.description, **result.attributes})
+        lines = [
+            f"##sequence-region {name} 1 {length}",
+            f"{name}\tannotator\t{term}\t1\t{length}\t.\t.\t.\t{own}",
+        ]
+        for feature in result.features:
+            term, *refinement = tasks[feature.task].terms.get(feature.type, ("region",))
+            details = parent
+            if term != feature.type or feature.text:
+                more = {"Name": feature.type, "Ontology_term": ",".join(refinement), "text": feature.text}
+                details += ";" + _attributes(more)
+            score = "." if feature.score is None else feature.score
+            lines.append(f"{name}\tannotator\t{term}\t{feature.start + 1}\t{feature.end}\t{score}\t.\t.\t{details}")
+        return "\n".join(lines) + "\n###\n"
+
+
+class GffReader(Reader):
+    """Known features. A record has a sequence if the file ends in FASTA; otherwise another file gives it."""
+
+    name = "gff3"
+
+    def fit(self, head: str, suffix: str) -> Fit:
+        declared = head.lstrip().lower().startswith("##gff-version")
+        return Fit.CERTAIN if declared or _FEATURE_LINE.search(head) else Fit.NONE
+
+    def parse(self, piece: Piece) -> Iterator[Record | Note]:
+        section = _FASTA_SECTION.search(piece.text)
+        table, sequences = (piece.text[: section.start()], piece.text[section.end() :]) if section else (piece.text, "")
+        records: dict[str, Record] = {}
+        for line, row in enumerate(table.split("\n"), piece.line):
+            if row.startswith("##sequence-region") and len(row.split()) > 1:
+                id_, features = row.split()[1], []
+            elif row.strip() and not row.lstrip().startswith("#"):
+                id_, features = row.split("\t")[0].strip(), [_feature(row, f"{piece.source}:{line}")]
+            else:
+                continue
+            record = records.setdefault(id_, Record(unquote(id_), "", source=piece.source, line=line, features=[]))
+            (record.features if record.features is not None else []).extend(features)
+        yield from records.values()
+        yield from Fasta().parse(Piece(piece.source, "fasta", piece.line + table.count("\n"), sequences))
+
+
+def _feature(row: str, place: str) -> Feature:
+    columns = [column.strip() for column in row.split("\t")]
+    if len(columns) < 8:
+        raise DataError(f"{place}: a GFF3 line has nine columns with tabs between them, and this has {len(columns)}")
+    if not (columns[3].isdecimal() and columns[4].isdecimal() and 1 <= int(columns[3]) <= int(columns[4])):
+        raise DataError(f"{place}: '{columns[3]}' to '{columns[4]}' is not a range that counts from 1")
+    pairs = (pair.partition("=") for pair in "".join(columns[8:9]).split(";"))
+    attributes = {key.strip(): unquote(value) for key, _, value in pairs}
+    # Where the ontology has no term of its own for a type, our output has the type as the name.
+    type_ = attributes.get("Name", columns[2]) if columns[1] == "annotator" else unquote(columns[2])
+    return Feature("", type_, int(columns[3]) - 1, int(columns[4]), attributes.get("Note"))

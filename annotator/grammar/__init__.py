@@ -1,0 +1,1 @@
+"""Grammar files: reading, compiling to states and arcs, and drawing."""

@@ -1,0 +1,108 @@
+"""What the tuned kernels share: LANES sequences of like length, side by side.
+
+A kernel's table has one vector for each state and position. To keep it small however long a sequence is, it
+covers one block of positions. The pass from the left saves the row that each block starts from, and the pass
+from the right computes each block again from there. Sequences within one block are computed once.
+"""
+
+from math import isqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from annotator.arrays import Flags, Floats, Integers, bounds_of, native
+from annotator.lattice import vectors
+from annotator.lattice.graph import Graph
+from annotator.lattice.jit import helper
+from annotator.lattice.vectors import LANES
+
+TABLE_BYTES = 8 << 20
+ONE = np.uint32(1)  # Keeps an unsigned index unsigned, which spares it the test for a negative one.
+
+
+class Arcs(NamedTuple):
+    """Arcs sorted by one end: those of state s are `first[s]:first[s + 1]`, and lead to `other`."""
+
+    first: Integers
+    other: Integers
+    weight: Floats
+
+
+class Emissions(NamedTuple):
+    """Scores and mask. States with the same column and label share a slot, which is fetched once."""
+
+    scores: Floats
+    allowed: Flags  # With no rows, every label is allowed.
+    slot: Integers
+    slot_column: Integers
+    slot_label: Integers
+
+
+class Schedule(NamedTuple):
+    """Where the sequences lie, as `[round, lane]`, longest first. A spare lane has length 0."""
+
+    sequence: Integers
+    start: Integers
+    length: Integers
+    block: int
+
+
+def sorted_by(keys: Integers, count: int) -> tuple[Integers, Integers]:
+    """A stable order of the keys, and where each key starts in it."""
+    first = bounds_of(np.bincount(keys, minlength=count))
+    return native(first, np.uint32), native(np.argsort(keys, kind="stable"), np.uint32)
+
+
+def arcs_by(end: Integers, other: Integers, weights: Floats, states: int) -> Arcs:
+    first, order = sorted_by(end, states + 1)
+    return Arcs(first, native(other[order], np.uint32), native(weights[order], np.float32))
+
+
+def emissions_of(graph: Graph, scores: Floats, allowed: Flags | None) -> Emissions:
+    labels = len(graph.labels)
+    slots, slot = np.unique(graph.column * labels + graph.label, return_inverse=True)
+    return Emissions(
+        native(scores, np.float32),
+        native(np.empty((0, labels)) if allowed is None else allowed, np.bool_),
+        native(slot, np.uint32),
+        native(slots // labels, np.uint32),
+        native(slots % labels, np.uint32),
+    )
+
+
+def schedule_of(bounds: Integers, states: int) -> Schedule:
+    lengths = np.diff(bounds)
+    order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
+    longest = int(lengths.max(initial=1))
+    block = min(longest, max(TABLE_BYTES // (4 * LANES * states), isqrt(longest)))
+
+    def by_lane(values: Integers) -> Integers:
+        return native(np.pad(values, (0, -len(order) % LANES)).reshape(-1, LANES), np.int64)
+
+    return Schedule(by_lane(order), by_lane(bounds[order]), by_lane(lengths[order]), block)
+
+
+def tables(schedule: Schedule, width: int) -> tuple[Floats, Floats]:
+    """Room for one block with the row before it, and for the row before every block."""
+    blocks = -(-int(schedule.length.max(initial=1)) // schedule.block)
+    return vectors.empty((schedule.block + 1) * width, LANES), vectors.empty(blocks * width, LANES)
+
+
+@helper
+def gather(emissions: Emissions, start: Integers, length: Integers, position: int, out: Floats, first_row: int) -> None:
+    """One vector of scores for each slot: -inf where masked, and 0 in lanes whose sequence has ended."""
+    scores, allowed, _, slot_column, slot_label = emissions
+    row = np.uint64(first_row)
+    slots = np.uint64(len(slot_column))
+    for lane in range(LANES):
+        at = np.uint64(start[lane] + position)
+        if position >= length[lane]:
+            for slot in range(slots):
+                out[row + slot, lane] = 0.0
+        elif len(allowed):
+            for slot in range(slots):
+                score = scores[at, slot_column[slot]]
+                out[row + slot, lane] = score if allowed[at, slot_label[slot]] else np.float32(-np.inf)
+        else:
+            for slot in range(slots):
+                out[row + slot, lane] = scores[at, slot_column[slot]]

@@ -1,0 +1,114 @@
+"""A graph unrolled over scored sequences: the one door to the kernels."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from annotator.arrays import Flags, Floats, Integers, native
+from annotator.lattice.graph import Graph
+
+
+class Marginals(NamedTuple):
+    """The sums over all paths. A sequence with no legal path has log Z = -inf, and zeros elsewhere."""
+
+    log_z: Floats
+    posteriors: Floats
+    arc_counts: Floats
+    redone: int  # How many sequences needed log space.
+
+
+class Expectations(NamedTuple):
+    """The summed log Z, and its derivatives by each rule's weight and by `scores[position, column]`."""
+
+    log_z: float
+    rules: Floats
+    columns: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Lattice:
+    """Sequences packed end to end, with what a path through each of them scores.
+
+    Attributes:
+        weights: Each arc's log-weight.
+        scores: `[position, column]`, in natural logarithms. Like a weight, a score may be -inf.
+        bounds: Sequence i holds the positions `bounds[i]:bounds[i + 1]`.
+        allowed: `[position, label]`: the labels that a path may take. None allows all.
+    """
+
+    graph: Graph
+    weights: Floats
+    scores: Floats
+    bounds: Integers
+    allowed: Flags | None = None
+
+    def __post_init__(self) -> None:
+        # The kernels check no index, so a wrong shape must stop here.
+        positions = int(self.bounds[-1])
+        if (
+            self.bounds[0] != 0
+            or (np.diff(self.bounds) < 0).any()
+            or self.weights.shape != (self.graph.arcs,)
+            or self.scores.shape != (positions, self.graph.columns)
+            or (self.allowed is not None and self.allowed.shape != (positions, len(self.graph.labels)))
+        ):
+            raise ValueError("the weights, scores, bounds and mask do not fit the graph and each other")
+
+    def masked(self, allowed: Flags | None) -> "Lattice":
+        return replace(self, allowed=allowed)
+
+    def best_paths(self) -> Integers:
+        """The best path's state at every position, or -1 throughout a sequence with no legal path.
+
+        Ties go to the arc that comes first in the graph, settled from the last position backwards.
+        """
+        from annotator.lattice.tuned_viterbi import viterbi
+
+        return viterbi(self.graph, self.weights, self.scores, self.bounds, self.allowed)
+
+    def marginals(self, group: Integers, groups: int, count_arcs: bool = False) -> Marginals:
+        """Forward-backward, with the posteriors of states summed into `groups` columns by `group[state]`."""
+        from annotator.lattice.tuned_posteriors import forward_backward
+
+        log_z, posteriors, counts = forward_backward(
+            self.graph, self.weights, self.scores, self.bounds, self.allowed, group, groups, count_arcs
+        )
+        doubtful = np.flatnonzero(~np.isfinite(log_z))
+        for index in doubtful:
+            from annotator.lattice import plain
+
+            log_z[index], posteriors[self.bounds[index] : self.bounds[index + 1]], extra = plain.forward_backward(
+                *self.plain_arguments(index), native(group, np.int64), int(groups)
+            )
+            counts += extra
+        return Marginals(log_z, posteriors, counts, len(doubtful))
+
+    def expectations(self) -> Expectations:
+        log_z, posteriors, arc_counts, _ = self.marginals(self.graph.column, self.graph.columns, count_arcs=True)
+        return Expectations(float(log_z.sum()), self.graph.rule_counts(arc_counts), posteriors)
+
+    def plain_arguments(self, index: int) -> tuple[Any, ...]:
+        """One sequence, as the plain kernels take it."""
+        graph, start, end = self.graph, self.bounds[index], self.bounds[index + 1]
+        allowed = np.ones((end - start, len(graph.labels))) if self.allowed is None else self.allowed[start:end]
+        return (
+            native(graph.source, np.int64),
+            native(graph.target, np.int64),
+            native(self.weights, np.float64),
+            native(graph.column, np.int64),
+            native(graph.label, np.int64),
+            native(self.scores[start:end], np.float64),
+            native(allowed, np.bool_),
+        )
+
+    def dead_end(self, index: int) -> int:
+        """The first position of a sequence that no path reaches; its length if the paths only cannot end."""
+        source, target, weights, column, label, scores, allowed = self.plain_arguments(index)
+        alive = np.arange(self.graph.states + 1) == self.graph.states
+        for position in range(len(scores)):
+            reached = np.bincount(target[alive[source] & (weights > -np.inf)], minlength=len(alive)) > 0
+            alive = reached & np.append(allowed[position, label] & (scores[position, column] > -np.inf), False)
+            if not alive.any():
+                return position
+        return len(scores)

@@ -1,0 +1,269 @@
+"""Scaled forward-backward in float32, on many sequences side by side.
+
+With emissions e and arc weights w, each divided by their maximum, and r_t = 1 / sum_s f_t(s):
+
+    f_t(s) = r_{t-1} e_t(s) sum_{a into s} w_a f_{t-1}(source a) + FLOOR      (no floor where s is masked)
+    z      = sum_{a into END} w_a f_last(source a) + FLOOR
+    b_t(s) = sum_{a out of s} w_a c_{t+1}(target a),    c_t(s) = r_{t-1} e_t(s) b_t(s),    c(END) = 1 / z
+
+The factors r cancel: f_t(s) b_t(s) is the posterior, and f_{t-1}(source) w c_t(target) that of an arc.
+
+Scaling alone can be silently wrong: a branch underflows to zero, and later turns out to be the best. The
+floor keeps every branch alive, at more than any underflow can lose, by starting false paths. Their share of
+the total is exactly FLOOR * (1 / z + sum of b). If that is tiny the result is right, and if not, the caller
+does the sequence again in log space. The floor also keeps denormal numbers, which are slow, out of the loop.
+
+A table row holds the states, then BEGIN, then r.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from annotator.arrays import Flags, Floats, Integers
+from annotator.lattice import lanes, vectors
+from annotator.lattice.graph import Graph
+from annotator.lattice.jit import helper, kernel
+from annotator.lattice.lanes import ONE, Arcs, Emissions, Schedule, gather
+from annotator.lattice.vectors import LANES, Vector, copy, exp, fill, if_greater, load, maximum, splat, store
+
+FLOOR = 1e-30
+LARGEST_FLOOR_SHARE = 1e-5
+
+
+class _Work(NamedTuple):
+    """Scratch space; the last axis is the lane."""
+
+    table: Floats
+    saved: Floats
+    emission: Floats  # e, for each position of the block and each slot
+    shift: Floats  # for each position of the block, the logarithm that was taken out of e
+    carried: Floats  # c at this position and the next, in turn
+    posterior: Floats  # by state, then by group
+    flow: Floats  # by arc, sum of f c over the block
+    lane_flow: Floats  # the same over all blocks, in float64
+    lane_log_z: Floats
+    lane_share: Floats
+
+
+class _Result(NamedTuple):
+    log_z: Floats
+    posteriors: Floats
+    flow: Floats  # Empty if arcs are not counted.
+
+
+def forward_backward(
+    graph: Graph,
+    weights: Floats,
+    scores: Floats,
+    bounds: Integers,
+    allowed: Flags | None,
+    group: Integers,
+    groups: int,
+    count_arcs: bool,
+) -> tuple[Floats, Floats, Floats]:
+    """log Z of each sequence, `posteriors[position, group]`, and each arc's expected count.
+
+    log Z is NaN for a sequence that must be done in log space, an empty one included. Such a sequence
+    adds nothing to the counts, and its posteriors mean nothing.
+    """
+    weight_shift = weights.max(initial=-1e30)
+    factors = np.exp(weights - weight_shift)
+    into = lanes.arcs_by(graph.target, graph.source, factors, graph.states)
+    out_of = lanes.arcs_by(graph.source, graph.target, factors, graph.states)
+    emissions = lanes.emissions_of(graph, scores, allowed)
+    schedule = lanes.schedule_of(bounds, graph.states)
+    counted = graph.arcs if count_arcs else 0
+    work = _Work(
+        *lanes.tables(schedule, graph.states + 2),
+        emission=vectors.empty(schedule.block * len(emissions.slot_column), LANES),
+        shift=vectors.empty(schedule.block, LANES),
+        carried=vectors.empty(2 * (graph.states + 1), LANES),
+        posterior=vectors.empty(graph.states + groups, LANES),
+        flow=vectors.empty(counted, LANES),
+        lane_flow=np.empty((counted, LANES)),
+        lane_log_z=np.empty(LANES),
+        lane_share=np.empty(LANES),
+    )
+    result = _Result(np.full(len(bounds) - 1, np.nan), np.empty((len(scores), groups), np.float32), np.zeros(counted))
+    _forward_backward(into, out_of, lanes.sorted_by(group, groups), emissions, schedule, work, result)
+
+    counts = np.zeros(graph.arcs)
+    if count_arcs:
+        counts[np.argsort(graph.source, kind="stable")] = result.flow * out_of.weight
+    return result.log_z + weight_shift * (np.diff(bounds) + 1), result.posteriors, counts
+
+
+@helper
+def _exponentiate(emission: Floats, first: int, last: int, shift: Floats, row: int) -> None:
+    """Turn scores into e. Only a score of -inf gives 0; what the limit at -85 adds is far below the floor."""
+    peak = splat(-1e30)
+    for slot in range(first, last):
+        peak = maximum(load(emission, slot), peak)
+    store(shift, row, peak)
+    for slot in range(first, last):
+        score = load(emission, slot)
+        factor = exp(maximum(score - peak, splat(-85.0)))
+        store(emission, slot, if_greater(score, splat(-np.inf), factor, splat(0.0)))
+
+
+@helper
+def _forward(
+    into: Arcs, emissions: Emissions, start: Integers, length: Integers, low: int, high: int, work: _Work
+) -> None:
+    """f_t for low <= t < high, from the table's first row."""
+    first, source, weight = into
+    table, emission, slot = work.table, work.emission, emissions.slot
+    states, slots, zero = len(slot), len(emissions.slot_column), splat(0.0)
+    for position in range(low, high):
+        before, emitted = (position - low) * (states + 2), (position - low) * slots
+        here = before + states + 2
+        gather(emissions, start, length, position, emission, emitted)
+        _exponentiate(emission, emitted, emitted + slots, work.shift, position - low)
+        rescale, total = load(table, before + states + 1), zero
+        for state in range(states):
+            arc = first[state]  # Most states have one arc, and so never start the loop.
+            reached = load(table, before + source[arc]) * splat(weight[arc])
+            for other in range(arc + ONE, first[state + 1]):
+                reached = load(table, before + source[other]) * splat(weight[other]) + reached
+            factor = load(emission, emitted + slot[state])
+            value = reached * rescale * factor + if_greater(factor, zero, splat(FLOOR), zero)
+            store(table, here + state, value)
+            total = total + value
+        store(table, here + states, zero)
+        store(table, here + states + 1, splat(1.0) / total)
+
+
+@helper
+def _close(into: Arcs, length: Integers, position: int, row: int, end: int, work: _Work) -> None:
+    """Add this position's scale to log Z, and set c(END), in row `end`, where a sequence stops here."""
+    first, source, weight = into
+    boundary = len(first) - 2
+    here = (row + 1) * (boundary + 2)
+    for lane in range(LANES):
+        work.carried[end, lane] = 0.0
+        if position < length[lane] - 1:
+            work.lane_log_z[lane] += work.shift[row, lane] - np.log(np.float64(work.table[here + boundary + 1, lane]))
+        elif position == length[lane] - 1:
+            z = FLOOR
+            for arc in range(first[boundary], first[boundary + 1]):
+                z += np.float64(work.table[here + source[arc], lane]) * weight[arc]
+            work.carried[end, lane] = 1 / z
+            work.lane_log_z[lane] += work.shift[row, lane] + np.log(z)
+            work.lane_share[lane] += FLOOR / z
+
+
+@helper
+def _follow(arc: int, forward: Vector, onward: Vector, weight: Floats, flow: Floats) -> Vector:
+    """An arc's term of b. Where arcs are counted, its flow grows too."""
+    if len(flow):
+        store(flow, arc, forward * onward + load(flow, arc))
+    return onward * splat(weight[arc])
+
+
+@helper
+def _backward(out_of: Arcs, emissions: Emissions, row: int, later: int, now: int, work: _Work) -> None:
+    """From c_{t+1} at `later`, make c_t at `now`, the states' posteriors and the arcs' flow."""
+    first, target, weight = out_of
+    table, emission, carried, posterior, flow = (
+        work.table,
+        work.emission,
+        work.carried,
+        work.posterior,
+        work.flow,
+    )
+    slot, zero = emissions.slot, splat(0.0)
+    states, emitted = len(slot), row * len(emissions.slot_column)
+    here = (row + 1) * (states + 2)
+    rescale, unmasked = load(table, here - 1), zero
+    for state in range(states):
+        forward, arc = load(table, here + state), first[state]
+        backward = _follow(arc, forward, load(carried, later + target[arc]), weight, flow)
+        for other in range(arc + ONE, first[state + 1]):
+            backward = _follow(other, forward, load(carried, later + target[other]), weight, flow) + backward
+        factor = load(emission, emitted + slot[state])
+        # f is at most the number of arcs into a state, so a b under the floor carries no probability.
+        backward = if_greater(factor, zero, if_greater(splat(FLOOR), backward, zero, backward), zero)
+        unmasked = unmasked + backward
+        store(posterior, state, forward * backward + splat(FLOOR))
+        store(carried, now + state, factor * rescale * backward)
+    store(carried, now + states, unmasked * splat(FLOOR))
+    for lane in range(LANES):
+        work.lane_share[lane] += carried[now + states, lane]
+
+
+@helper
+def _report(
+    members: tuple[Integers, Integers],
+    start: Integers,
+    length: Integers,
+    position: int,
+    work: _Work,
+    out: Floats,
+) -> None:
+    """Sum the states' posteriors by group, and hand each lane's sums to its sequence."""
+    first, member = members
+    posterior, states, groups = work.posterior, np.uint64(len(member)), np.uint64(len(first) - 1)
+    for group in range(len(first) - 1):
+        total = splat(0.0)
+        for index in range(first[group], first[group + 1]):
+            total = total + load(posterior, member[index])
+        store(posterior, len(member) + group, total)
+    for lane in range(LANES):
+        if position < length[lane]:
+            at = np.uint64(start[lane] + position)
+            for column in range(groups):
+                out[at, column] = posterior[states + column, lane]
+
+
+@kernel
+def _forward_backward(
+    into: Arcs,
+    out_of: Arcs,
+    members: tuple[Integers, Integers],
+    emissions: Emissions,
+    schedule: Schedule,
+    work: _Work,
+    result: _Result,
+) -> None:
+    boundary, counted = len(emissions.slot), len(result.flow)
+    width, block, top = boundary + 2, schedule.block, np.int64(0)
+    table, saved, flow, lane_flow = work.table, work.saved, work.flow, work.lane_flow
+    for turn in range(len(schedule.start)):
+        start, length = schedule.start[turn], schedule.length[turn]
+        blocks = -(-length[0] // block)
+        fill(saved, top, boundary, 0.0)
+        fill(saved, boundary, width, 1.0)
+        for index in range(blocks - 1):
+            copy(saved, index * width, table, top, width)
+            _forward(into, emissions, start, length, index * block, (index + 1) * block, work)
+            copy(table, block * width, saved, (index + 1) * width, width)
+
+        fill(work.carried, top, len(work.carried), 0.0)
+        lane_flow.fill(0.0)
+        work.lane_log_z.fill(0.0)
+        work.lane_share.fill(0.0)
+        later, now = top, boundary + 1
+        for index in range(blocks - 1, -1, -1):
+            low, high = index * block, min((index + 1) * block, length[0])
+            copy(saved, index * width, table, top, width)
+            _forward(into, emissions, start, length, low, high, work)
+            fill(flow, top, counted, FLOOR)
+            for position in range(high - 1, low - 1, -1):
+                _close(into, length, position, position - low, later + boundary, work)
+                _backward(out_of, emissions, position - low, later, now, work)
+                _report(members, start, length, position, work, result.posteriors)
+                later, now = now, later
+            if low == 0 and counted:  # f(BEGIN) = 1, so an arc out of BEGIN carries c_0 of its target.
+                store(work.carried, later + boundary, splat(0.0))
+                for arc in range(out_of.first[boundary], counted):
+                    store(flow, arc, load(work.carried, later + out_of.other[arc]))
+            for arc in range(counted):
+                for lane in range(LANES):
+                    lane_flow[arc, lane] += flow[arc, lane]
+
+        for lane in range(LANES):
+            if length[lane] and work.lane_share[lane] < LARGEST_FLOOR_SHARE:  # False for NaN.
+                result.log_z[schedule.sequence[turn, lane]] = work.lane_log_z[lane]
+                for arc in range(counted):
+                    result.flow[arc] += lane_flow[arc, lane]

@@ -1,0 +1,1 @@
+"""How scores are made and learned, and the model file."""

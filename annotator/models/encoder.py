@@ -1,0 +1,106 @@
+"""What a model sees of a batch: a matrix X of positions by features, which is never written out."""
+
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from msgspec import Struct
+
+from annotator.arrays import Floats, Integers, native
+from annotator.batch import Batch
+from annotator.options import Option, Options
+from annotator.records import Record
+
+
+class Features(Protocol):
+    """The two products with X that scoring and training need, in float32."""
+
+    def scores(self, weights: Floats) -> Floats:
+        """X @ weights."""
+
+    def counts(self, flow: Floats) -> Floats:
+        """X.T @ flow."""
+
+
+class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
+    """Makes features. Its fields are its settings and its fitted state, and a model file stores them as JSON.
+
+    Attributes:
+        cost: How many times smaller a shard must be, so that it does not take minutes.
+    """
+
+    name: ClassVar[str]
+    options: ClassVar[tuple[Option, ...]] = ()
+    cost: ClassVar[int] = 1
+
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        raise NotImplementedError
+
+    def prepare(self, record: Record, options: Options) -> None:
+        """Fetch what `encode` will need into `record.extra`, or raise RecordError."""
+
+    def fitted(self, batch: Batch) -> Self:
+        """The encoder with what it learns from the training data, such as a vocabulary."""
+        return self
+
+    def encode(self, batch: Batch) -> Features:
+        raise NotImplementedError
+
+
+class Window:
+    """Features that each depend on one symbol and on its offset from the position.
+
+    The weights are summed once for each offset and distinct symbol, so that a position costs one vector
+    addition an offset, however many features a symbol has.
+
+    Args:
+        symbols: Each position's symbol, below `count`. Beyond its sequence a window sees the symbol `count`.
+        design: A dense or sparse matrix. Row `o * (count + 1) + s` holds the features of s at `offsets[o]`.
+    """
+
+    def __init__(self, symbols: Integers, count: int, bounds: Integers, offsets: Integers, design: Any) -> None:
+        if (
+            design.shape[0] != len(offsets) * (count + 1)
+            or len(symbols) != bounds[-1]
+            or not ((symbols >= 0) & (symbols <= count)).all()
+        ):
+            raise ValueError("the symbols, bounds and design do not fit each other")  # The kernels do not check.
+        self.layout = (native(symbols, np.uint32), count, native(bounds, np.int64), native(offsets, np.int64))
+        self.design = design
+
+    def scores(self, weights: Floats) -> Floats:
+        from annotator.models.window_kernels import sum_rows
+
+        return sum_rows(self.layout, self.design @ weights)
+
+    def counts(self, flow: Floats) -> Floats:
+        from annotator.models.window_kernels import spread_rows
+
+        return self.design.T @ spread_rows(self.layout, flow)
+
+
+class DenseWindow:
+    """The vectors of the `2 * reach + 1` positions around each one, with zeros beyond its sequence."""
+
+    def __init__(self, vectors: Floats, bounds: Integers, reach: int) -> None:
+        # With `reach` empty rows after each sequence, a shifted slice never reads a neighbour.
+        self.rows = np.arange(len(vectors)) + reach * np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
+        self.size = len(vectors) + reach * (len(bounds) - 1)
+        spaced = np.zeros((self.size + 2 * reach, vectors.shape[1]), np.float32)
+        spaced[self.rows + reach] = vectors
+        self.spaced, self.width = spaced, 2 * reach + 1
+
+    def _shifted(self) -> list[Floats]:
+        return [self.spaced[offset : offset + self.size] for offset in range(self.width)]
+
+    def scores(self, weights: Floats) -> Floats:
+        total = np.zeros((self.size, weights.shape[1]), np.float32)
+        for shifted, block in zip(self._shifted(), np.split(weights, self.width), strict=True):
+            total += shifted @ block
+        return total[self.rows]
+
+    def counts(self, flow: Floats) -> Floats:
+        spaced = np.zeros((self.size, flow.shape[1]), np.float32)
+        spaced[self.rows] = flow
+        return np.concatenate([shifted.T @ spaced for shifted in self._shifted()])

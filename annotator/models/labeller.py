@@ -1,0 +1,96 @@
+"""A kind of model: how weights and features make a lattice, and how the weights are learned."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from annotator.arrays import Flags, Floats, Integers, bounds_of
+from annotator.batch import Batch
+from annotator.grammar.compiler import Grammar
+from annotator.lattice.lattice import Lattice
+from annotator.models.encoder import Encoder, Features
+from annotator.options import Option, Options
+
+State = dict[str, Any]  # Arrays and numbers. "point" holds the weights, and "objective" their objective.
+Sum = Callable[[str, Floats], Floats]  # Calls the named method on every shard, with these weights, and adds.
+
+
+class Examples(NamedTuple):
+    """One encoded shard of training data."""
+
+    features: list[Features]
+    bounds: Integers
+    allowed: Flags
+
+
+class Labeller(ABC):
+    """A subclass is a kind, and an instance is that kind for one grammar and one set of encoders.
+
+    Weights are one flat vector, which `arrays` cuts into the named arrays of the model file. Training is
+    statistics that add over shards, plus an update, so the same code runs in one process or on a cluster.
+
+    Attributes:
+        generative: It models the observations, so it needs encoders that give distributions.
+        hidden: It can use more states than labels. If not, it is given the flattened grammar.
+        probabilistic: Its lattice is a distribution over paths, so posteriors mean something.
+        settings: The values of its `options`.
+    """
+
+    name: ClassVar[str]
+    options: ClassVar[tuple[Option, ...]] = ()
+    generative: ClassVar[bool] = False
+    hidden: ClassVar[bool] = True
+    probabilistic: ClassVar[bool] = True
+
+    def __init__(self, grammar: Grammar, encoders: Sequence[Encoder], settings: Options) -> None:
+        self.grammar, self.encoders = grammar, tuple(encoders)
+        self.settings = {option.name: settings.get(option.name, option.default) for option in self.options}
+
+    @abstractmethod
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        """The arrays, in the order in which the weights hold them."""
+
+    @abstractmethod
+    def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice: ...
+
+    @abstractmethod
+    def statistics(self, weights: Floats, examples: Examples) -> Floats:
+        """The shard's loss, followed by its gradient or counts."""
+
+    @abstractmethod
+    def start(self, total: Sum, random: np.random.Generator) -> State: ...
+
+    @abstractmethod
+    def step(self, state: State, total: Sum) -> State | None:
+        """The state after one iteration, or None if it cannot be improved."""
+
+    def weights_of(self, state: State) -> Floats:
+        return state["point"]
+
+    def loss(self, weights: Floats, examples: Examples) -> Floats:
+        """What early stopping watches."""
+        return self.statistics(weights, examples)[:1]
+
+    def attributes(self, log_z: float) -> dict[str, float]:
+        """What the total weight of a record's paths means to users, if anything."""
+        return {}
+
+    @classmethod
+    def learns_unlabelled(cls, options: Options) -> bool:
+        return False
+
+    @cached_property
+    def size(self) -> int:
+        return sum(int(np.prod(shape)) for shape in self.shapes().values())
+
+    def arrays(self, weights: Floats) -> dict[str, Floats]:
+        """Views of the weights, by name."""
+        shapes = self.shapes()
+        parts = np.split(weights, bounds_of(int(np.prod(shape)) for shape in shapes.values())[1:-1])
+        return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+
+    def encode(self, batch: Batch) -> list[Features]:
+        return [batch.encode(encoder) for encoder in self.encoders]

@@ -1,0 +1,72 @@
+"""What the discriminative kinds share: scores that are linear in the features, a Gaussian prior and L-BFGS."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import partial
+from typing import ClassVar
+
+import numpy as np
+
+from annotator.arrays import Floats
+from annotator.models import lbfgs
+from annotator.models.encoder import Features
+from annotator.models.labeller import Examples, Labeller, State, Sum
+from annotator.options import Option
+
+VARIANCE = Option(
+    "variance", "The variance of the Gaussian prior on each weight.", float, 1.0, least=1e-9, training=True
+)
+
+
+class Linear(Labeller):
+    """Weights are `rules`, and one matrix `[feature, column]` for each encoder."""
+
+    options: ClassVar[tuple[Option, ...]] = (VARIANCE,)
+
+    @property
+    @abstractmethod
+    def rules(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def columns(self) -> int: ...
+
+    @abstractmethod
+    def usage(self, weights: Floats, examples: Examples) -> Floats:
+        """How often the known labels use each weight."""
+
+    def shapes(self) -> dict[str, tuple[int, ...]]:
+        matrices = {f"features{index}": (one.width, self.columns) for index, one in enumerate(self.encoders)}
+        return {"rules": (self.rules,), **matrices}
+
+    def scores(self, weights: Floats, features: Sequence[Features]) -> Floats:
+        _, *matrices = self.arrays(weights).values()
+        first, *rest = (one.scores(matrix) for one, matrix in zip(features, matrices, strict=True))
+        return sum(rest, first)
+
+    def counts(self, rule_counts: Floats, flow: Floats, features: Sequence[Features]) -> Floats:
+        """The transpose of scoring, laid out like the weights."""
+        return np.concatenate([rule_counts, *(one.counts(flow).ravel() for one in features)])
+
+    def start(self, total: Sum, random: np.random.Generator) -> State:
+        # Hidden states that start out alike would stay alike, so a little noise tells them apart.
+        point = random.normal(0, 0.01, self.size) if self.hidden else np.zeros(self.size)
+        curvature = np.abs(total("usage", point.astype(np.float32))) + 1 / self.settings["variance"]
+        return lbfgs.start(partial(self._objective, total), point, curvature**PRECONDITION)
+
+    def step(self, state: State, total: Sum) -> State | None:
+        return lbfgs.step(partial(self._objective, total), state)
+
+    def _objective(self, total: Sum, weights: Floats) -> tuple[float, Floats]:
+        return with_prior(total("statistics", weights), weights, self.settings["variance"])
+
+
+def with_prior(statistics: Floats, weights: Floats, variance: float) -> tuple[float, Floats]:
+    """The loss plus |w|^2 / (2 variance), and its gradient."""
+    wide = weights.astype(np.float64)
+    return float(statistics[0] + wide @ wide / (2 * variance)), (statistics[1:] + wide / variance).astype(np.float32)
+
+
+import os
+
+PRECONDITION = float(os.environ.get("PRE", 0.5))

@@ -1,0 +1,69 @@
+"""The two products of a `Window`. Columns are padded to whole vectors, which are added at once."""
+
+import numpy as np
+
+from annotator.arrays import Floats, Integers
+from annotator.lattice import vectors
+from annotator.lattice.jit import helper, kernel
+from annotator.lattice.vectors import LANES, load, splat, store
+
+Layout = tuple[Integers, int, Integers, Integers]  # symbols, their count, bounds, offsets
+
+
+def sum_rows(layout: Layout, table: Floats) -> Floats:
+    """out[t] = sum over o of table[o, symbol at t + offsets[o]]."""
+    padded = _padded(table)
+    out = vectors.empty(len(layout[0]), padded.shape[1])
+    _sum_rows(*layout, padded.shape[1] // LANES, padded.reshape(-1, LANES), out.reshape(-1, LANES))
+    return out[:, : table.shape[1]]
+
+
+def spread_rows(layout: Layout, flow: Floats) -> Floats:
+    """The transpose: out[o, s] = sum of flow[t] over the t that have the symbol s at t + offsets[o]."""
+    _, count, _, offsets = layout
+    padded = _padded(flow)
+    out = vectors.empty(len(offsets) * (count + 1), padded.shape[1])
+    out.fill(0)
+    _spread_rows(*layout, padded.shape[1] // LANES, padded.reshape(-1, LANES), out.reshape(-1, LANES))
+    return out[:, : flow.shape[1]]
+
+
+def _padded(matrix: Floats) -> Floats:
+    rows, columns = matrix.shape
+    padded = vectors.empty(rows, columns + -columns % LANES)
+    padded[:, :columns], padded[:, columns:] = matrix, 0
+    return padded
+
+
+@helper
+def _row(symbols: Integers, count: int, start: int, end: int, at: int, index: int) -> int:
+    return index * (count + 1) + (symbols[np.uint64(at)] if start <= at < end else count)
+
+
+@kernel
+def _sum_rows(
+    symbols: Integers, count: int, bounds: Integers, offsets: Integers, parts: int, table: Floats, out: Floats
+) -> None:
+    for sequence in range(len(bounds) - 1):
+        start, end = bounds[sequence], bounds[sequence + 1]
+        for position in range(start, end):
+            for part in range(parts):
+                total = splat(0.0)
+                for index in range(len(offsets)):
+                    row = _row(symbols, count, start, end, position + offsets[index], index)
+                    total = total + load(table, row * parts + part)
+                store(out, position * parts + part, total)
+
+
+@kernel
+def _spread_rows(
+    symbols: Integers, count: int, bounds: Integers, offsets: Integers, parts: int, flow: Floats, out: Floats
+) -> None:
+    for sequence in range(len(bounds) - 1):
+        start, end = bounds[sequence], bounds[sequence + 1]
+        for position in range(start, end):
+            for part in range(parts):
+                share = load(flow, position * parts + part)
+                for index in range(len(offsets)):
+                    row = _row(symbols, count, start, end, position + offsets[index], index)
+                    store(out, row * parts + part, load(out, row * parts + part) + share)

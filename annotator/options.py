@@ -1,0 +1,57 @@
+"""Options that tasks, encoders, kinds and formats declare. The command line shows them as flags."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from annotator.errors import UsageError, suggestion
+
+Options = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Option:
+    """A keyword of the Python API, and the flag of the same name with hyphens.
+
+    Attributes:
+        type: `bool` (a flag), `int`, `float`, `str` or `pathlib.Path`.
+        training: Only training reads it; the model keeps what it needs.
+        labelled: It concerns known labels, so evaluation reads it too, and annotation does not.
+    """
+
+    name: str
+    help: str
+    type: Any = bool
+    default: Any = None
+    choices: tuple[str, ...] = ()
+    least: float | None = None
+    most: float = math.inf
+    training: bool = False
+    labelled: bool = False
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.replace("_", "-")
+
+    def checked(self, value: Any) -> Any:
+        if self.choices and value not in self.choices:
+            raise UsageError(f"{self.flag} cannot be '{value}'; {suggestion(str(value), self.choices)}")
+        if self.least is not None and not (self.least <= value <= self.most and math.isfinite(value)):
+            limit = f" and at most {self.most:g}" if self.most < math.inf else ""
+            raise UsageError(f"{self.flag} must be at least {self.least:g}{limit}")
+        return self.type(value)
+
+
+def resolve(given: Options, declared: Iterable[Option], defaults: Options) -> dict[str, Any]:
+    """A value for every declared option. One that nothing in this run reads is a mistake, so it is refused."""
+    options = {option.name: option for option in declared}
+    values = {name: defaults.get(name, option.default) for name, option in options.items()}
+    for name, value in given.items():
+        if value is None:
+            continue
+        if name not in options:
+            flag, flags = Option(name, "").flag, [option.flag for option in options.values()]
+            raise UsageError(f"{flag} does not apply to this task and model; {suggestion(flag, flags)}")
+        values[name] = options[name].checked(value)
+    return values

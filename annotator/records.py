@@ -1,0 +1,110 @@
+"""What flows through a run: records in, results out. Offsets are 0-based and half-open."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from msgspec import Struct
+
+Value = TypeVar("Value")
+
+
+class Feature(Struct, omit_defaults=True):
+    """A typed stretch of a record. `score` is a posterior probability, where the model has them."""
+
+    task: str
+    type: str
+    start: int
+    end: int
+    text: str | None = None
+    score: float | None = None
+
+
+class Note(Struct):
+    """Why a record was rejected."""
+
+    source: str
+    line: int
+    id: str
+    reason: str
+
+    def __str__(self) -> str:
+        place = f"{self.source}:{self.line}" if self.line else self.source
+        return f"{place}: {self.id[:80]}: {self.reason}" if self.id else f"{place}: {self.reason}"
+
+
+class Remark(Note):
+    """A note that rejects nothing."""
+
+
+class Record(Struct):
+    """One sequence or document.
+
+    Attributes:
+        sequence: The letters, or the text.
+        labels: Known labels, one letter a position, with `?` for unknown.
+        features: Known features. None means that the record is not annotated, and [] that it has none.
+        version: Given where a later record may replace an earlier one with the same id.
+        deleted: The record only withdraws earlier ones with its id.
+        layout: The sequence as the file had it, from the line after `line`, to place errors.
+        warnings: What a task found odd but could work with.
+        extra: What a plugin's reader or encoder keeps for later steps.
+    """
+
+    id: str
+    sequence: str
+    description: str = ""
+    source: str = "input"
+    line: int = 0
+    labels: str | None = None
+    features: list[Feature] | None = None
+    version: int | None = None
+    deleted: bool = False
+    layout: str = ""
+    warnings: list[str] = []
+    extra: dict[str, Any] = {}
+
+    def names(self) -> list[str]:
+        """What another file may call this record, best first: `sp|P0|X` is also `P0`."""
+        parts = [part for part in self.id.split("|") if part and part not in ("sp", "tr", "gi", "ref")]
+        return [self.id, f"{self.id} {self.description}", *parts]
+
+    def found_in(self, table: Mapping[str, Value]) -> Value | None:
+        return next((table[name] for name in self.names() if name in table), None)
+
+    def note(self, reason: str, position: int | None = None) -> Note:
+        line = self.line
+        if position is not None:
+            for row in self.layout.splitlines():
+                line += 1
+                position -= len("".join(row.split()))
+                if position < 0:
+                    break
+        return Note(self.source, line, self.id, reason)
+
+
+class Annotation(Struct):
+    """What one model says of one record."""
+
+    features: list[Feature]
+    labels: str | None = None
+    attributes: dict[str, Any] = {}
+
+
+class Result(Struct, omit_defaults=True, kw_only=True):
+    """All that a run says of one record. A sequence has a `length`, and a document its `text`.
+
+    Attributes:
+        sequence: The letters as they were scored. JSON output leaves them out.
+        labels: By task, one letter a position.
+        posteriors: By task and label, one probability a position; only on request.
+    """
+
+    id: str
+    description: str | None = None
+    length: int | None = None
+    text: str | None = None
+    sequence: str | None = None
+    attributes: dict[str, Any]
+    labels: dict[str, str] = {}
+    features: list[Feature]
+    posteriors: dict[str, dict[str, list[float]]] = {}

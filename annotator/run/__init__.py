@@ -1,0 +1,1 @@
+"""Annotating in bulk: shards, workers and the ordered merge."""

@@ -1,0 +1,188 @@
+"""What happens to one shard: parse, prepare, label, render."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import TopologicalSorter
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from annotator.batch import Batch
+from annotator.errors import DataError
+from annotator.formats.base import Piece, Writer
+from annotator.models.model import Model, default_model
+from annotator.options import Option, Options
+from annotator.records import Annotation, Note, Record, Remark, Result
+from annotator.run.constraints import Constraints
+from annotator.run.inputs import Shard, parsed
+from annotator.run.labelling import groups, label, survivors
+from annotator.task import Task
+
+
+class Entry(msgspec.Struct, array_like=True, gc=False):
+    """One record's output, and what the merge must know of it. A deletion has no text."""
+
+    id: str
+    source: str
+    line: int
+    version: int | None
+    text: bytes | None
+    tally: dict[str, int]
+
+
+class Part(msgspec.Struct):
+    """One shard's outcome. `constrained` lists the ids of the constraints that were used."""
+
+    entries: list[Entry]
+    rejected: list[Note]
+    warnings: list[Remark]
+    constrained: list[str]
+    progress: float | None
+
+
+def in_running_order(asked: Sequence[Model]) -> list[Model]:
+    """The models, each after those that it requires. A required task that is missing gets its default model."""
+    models, needs = list(asked), {}
+    for model in models:  # The list grows as it is walked.
+        for name in set(model.requires) - {one.task.name for one in models}:
+            models.append(default_model(name))
+        needs[model] = [one for one in models if one.task.name in model.requires]
+    return list(TopologicalSorter(needs).static_order())
+
+
+def options_of(models: Iterable[Model], labelled: bool = False) -> list[Option]:
+    """The options that the models read when they label, and with `labelled` when they are evaluated."""
+    owners: list[Any] = [one for model in models for one in (model.task, *model.labeller.encoders)]
+    return [one for owner in owners for one in owner.options if not one.training and one.labelled <= labelled]
+
+
+@dataclass(eq=False)
+class Job:
+    """A run's settings, which each worker gets once.
+
+    Attributes:
+        asked: The models whose annotation is written.
+        models: Those and the ones that they require, in running order.
+        writer: Without one, an entry's text is its `Result` in MessagePack.
+    """
+
+    asked: list[Model]
+    models: list[Model]
+    options: Options
+    writer: Writer | None
+    decoder: str | None = None
+    constraints: Constraints | None = None
+    posteriors: bool = False
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        return {model.task.name: model.task for model in self.asked}
+
+    def run(self, shard: Shard) -> Part:
+        part = Part([], [], [], [], shard.progress)
+        records = survivors(self._read(shard, part), self._prepare, part.rejected)
+        live = [record for record in records if not record.deleted]
+        results: dict[int, Result | Note] = {}
+        for group in groups(live):
+            members = [live[index] for index in group]
+            results.update(zip(map(id, members), self._label(members), strict=True))
+        for record in records:
+            result = results.get(id(record))
+            if isinstance(result, Note):
+                part.rejected.append(result)
+                continue
+            part.warnings += (Remark(record.source, record.line, record.id, one) for one in record.warnings)
+            text, tally = (self._render(result), self._tally(result)) if result else (None, {})
+            part.entries.append(Entry(record.id, record.source, record.line, record.version, text, tally))
+        sources = {item.source: place for place, item in enumerate(shard.items)}
+        part.rejected.sort(key=lambda note: (sources.get(note.source, 0), note.line))
+        return part
+
+    def _read(self, shard: Shard, part: Part) -> list[Record]:
+        records = []
+        for item in shard.items:
+            found = list(parsed([item]))
+            part.warnings += (one for one in found if isinstance(one, Remark))
+            part.rejected += (one for one in found if type(one) is Note)
+            own = [one for one in found if isinstance(one, Record)]
+            if isinstance(item, Piece) and item.first:
+                check_file(item.source, own, self.tasks.values(), self.options)
+            records += own
+        if self.constraints:
+            part.constrained += (name for record in records for name in self.constraints.names(record))
+        return records
+
+    def _prepare(self, record: Record) -> None:
+        if record.deleted:
+            return
+        for model in self.models:
+            model.prepare(record, self.options)
+        if self.constraints:
+            self.constraints.check(record)
+
+    def _label(self, records: list[Record]) -> list[Result | Note]:
+        results = [self._blank(record) for record in records]
+        notes: dict[int, Note] = {}
+        batches: dict[object, Batch] = {}
+        for model in self.models:
+            task, asked = model.task, model in self.asked
+            if type(task).split not in batches:
+                batches[type(task).split] = task.split(records)
+            batch = batches[type(task).split]
+            allowed = self.constraints.mask(batch, model) if self.constraints else None
+            decoded, annotations, dead_ends = label(model, batch, self.decoder if asked else None, allowed)
+            for index, position in dead_ends.items():
+                bound = self.constraints and self.constraints.names(records[index])
+                cause = "meets its constraints" if bound else "fits it"
+                reason = f"no path through the grammar of {model.name} {cause}; the last ends at {position + 1}"
+                notes.setdefault(index, records[index].note(reason))
+            for index, annotation in enumerate(annotations):
+                records[index].extra[task.name] = annotation or Annotation([])
+                if annotation and asked:
+                    _add(results[index], task, annotation)
+                if asked and self.posteriors:
+                    own = decoded.posteriors[batch.record_bounds[index] : batch.record_bounds[index + 1]]
+                    columns = np.round(own.T.astype(np.float64), 4).tolist()
+                    by_label = zip(decoded.lattice.graph.labels, columns, strict=True)
+                    results[index].posteriors.setdefault(task.name, {}).update(by_label)
+        return [notes.get(index, result) for index, result in enumerate(results)]
+
+    def _blank(self, record: Record) -> Result:
+        result = Result(id=record.id, attributes={}, features=[])
+        if self.asked[0].task.content == "text":
+            result.text = record.sequence
+        else:
+            result.description, result.length = record.description, len(record.sequence)
+            result.sequence = record.sequence
+        return result
+
+    def _render(self, result: Result) -> bytes:
+        if self.writer is None:
+            return msgspec.msgpack.encode(result)
+        return self.writer.render(result, self.tasks, self.options).encode()
+
+    def _tally(self, result: Result) -> dict[str, int]:
+        """The feature types, and as `name=value` the attributes that name a class."""
+        classes = (f"{key}={value}" for key, value in result.attributes.items() if isinstance(value, str))
+        return dict(Counter([*classes, *(feature.type for feature in result.features)]))
+
+
+def check_file(source: str, records: Sequence[Record], tasks: Iterable[Task], options: Options) -> None:
+    try:
+        for task in tasks:
+            task.check_file(records, options)
+    except DataError as error:
+        raise DataError(f"{source}: {error}") from None
+
+
+def _add(result: Result, task: Task, annotation: Annotation) -> None:
+    several = bool(result.features)
+    result.features += annotation.features
+    if several:
+        result.features.sort(key=lambda feature: feature.start)
+    result.attributes.update(annotation.attributes)
+    if annotation.labels is not None:
+        result.labels[task.name] = annotation.labels

@@ -1,0 +1,43 @@
+"""The account of a run: every record read is annotated, rejected, superseded or deleted."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from annotator.records import Note
+
+
+@dataclass
+class Summary:
+    """What became of the records.
+
+    Attributes:
+        superseded: Records that a later version replaced.
+        deleted: Records that a later deletion withdrew.
+        renamed: How many repeated ids were changed; each such result has the attribute `original_id`.
+        tally: How often each class (as `attribute=value`) and each feature type occurs in the output.
+    """
+
+    annotated: int = 0
+    superseded: int = 0
+    deleted: int = 0
+    renamed: int = 0
+    rejected: list[Note] = field(default_factory=list)
+    warnings: list[Note] = field(default_factory=list)
+    tally: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def read(self) -> int:
+        return self.annotated + len(self.rejected) + self.superseded + self.deleted
+
+    def __str__(self) -> str:
+        counts = {"annotated": self.annotated, "rejected": len(self.rejected)}
+        rare = {"superseded": self.superseded, "deleted": self.deleted}
+        counts |= {name: count for name, count in rare.items() if count}
+        lines = [f"{self.read:,} read = " + " + ".join(f"{count:,} {name}" for name, count in counts.items())]
+        lines[0] += f"; {self.renamed:,} renamed" if self.renamed else ""
+        lines[0] += f"; warnings: {len(self.warnings):,}" if self.warnings else ""
+        topics: dict[str, list[str]] = {}
+        for key, count in sorted(self.tally.items(), key=lambda item: (-item[1], item[0])):
+            topic, _, name = key.rpartition("=")
+            topics.setdefault(topic or "features", []).append(f"{name} {count:,}")
+        return "\n".join([*lines, *(f"{topic}: {', '.join(names[:20])}" for topic, names in topics.items())])

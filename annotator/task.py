@@ -1,0 +1,100 @@
+"""What a plugin tells the engine about one kind of annotation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from annotator.arrays import Flags
+from annotator.batch import Batch
+from annotator.grammar.compiler import Grammar
+from annotator.lattice.decoders import Decoded
+from annotator.models.encoder import Encoder
+from annotator.models.labeller import Labeller
+from annotator.options import Option, Options
+from annotator.records import Annotation, Feature, Record
+
+if TYPE_CHECKING:
+    from annotator.models.model import Model
+
+Measures = dict[str, tuple[float, float]]
+
+
+class Task(ABC):
+    """Turns records into sequences, label paths into features, and known features back into labels.
+
+    Attributes:
+        content: What its records hold: "sequence" or "text".
+        default_model: The bundled model that `-t` means. With one, the task also runs when none is asked for.
+        training_shard: How many characters of records make one shard of training data.
+        record_term: The Sequence Ontology term of a record, for GFF3.
+        terms: By feature type, its term, and perhaps a second one as an accession for `Ontology_term`.
+    """
+
+    name: ClassVar[str]
+    content: ClassVar[str] = "sequence"
+    default_model: ClassVar[str | None] = None
+    options: ClassVar[tuple[Option, ...]] = ()
+    training_shard: ClassVar[int] = 60_000
+    record_term: ClassVar[str] = "region"
+    terms: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+
+    def defaults_for(self, kind: type[Labeller]) -> Options:
+        """This task's defaults for the options of training, and for "decoder"."""
+        return {}
+
+    def requires(self, options: Options) -> tuple[str, ...]:
+        """The tasks that must run first. Each leaves its `Annotation` in `record.extra`, under its name."""
+        return ()
+
+    def check_file(self, records: Sequence[Record], options: Options) -> None:  # noqa: B027
+        """Raise DataError if the first records of a file show that all of it is the wrong thing."""
+
+    def prepare(self, record: Record, options: Options) -> None:  # noqa: B027
+        """Clean the record in place, or raise RecordError. A second call must change nothing."""
+
+    def prepare_known(self, record: Record, options: Options) -> None:  # noqa: B027
+        """Before `prepare`, for training and evaluation: put the known annotation into this task's terms."""
+
+    @abstractmethod
+    def split(self, records: Sequence[Record]) -> Batch:
+        """The sequences to label. Tasks that inherit one `split` share the batch and its encodings."""
+
+    @abstractmethod
+    def grammar(self, records: Sequence[Record]) -> str:
+        """The grammar to train on these records: a registered name, or TOML."""
+
+    def check_grammar(self, grammar: Grammar) -> None:  # noqa: B027
+        """Raise DataError if this task cannot read the grammar's labels."""
+
+    @abstractmethod
+    def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
+        """What a model sees. For a generative kind, each encoder must give a distribution at each position."""
+
+    @abstractmethod
+    def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
+        """`[position, label]`: what the records' annotation allows."""
+
+    def training_labels(self, batch: Batch, labels: Sequence[str], options: Options) -> Flags:
+        """The mask of the clamped phase, which may be more lenient than what is known."""
+        return self.known_labels(batch, labels)
+
+    def foreign_labels(self, record: Record, labels: Sequence[str]) -> set[str]:
+        """What the record's annotation uses that these labels lack."""
+        return set()
+
+    @abstractmethod
+    def annotate(self, batch: Batch, decoded: Decoded, model: "Model") -> list[Annotation]:
+        """One annotation for each record. The labels may break the grammar."""
+
+    @abstractmethod
+    def measures(self, record: Record, annotation: Annotation, model: "Model") -> Measures:
+        """For each measure, a numerator and a denominator. Evaluation sums both over the records."""
+
+
+def segment_measures(name: str, hits: int, true: Sequence[Feature], found: Sequence[Feature]) -> Measures:
+    """Precision, recall and F1, each as a ratio of sums."""
+    return {
+        f"{name} precision": (hits, len(found)),
+        f"{name} recall": (hits, len(true)),
+        f"{name} F1": (2 * hits, len(found) + len(true)),
+    }

@@ -1,0 +1,1 @@
+"""From labelled records to a model, and how good it is."""

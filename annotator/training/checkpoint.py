@@ -1,0 +1,42 @@
+"""The state of a training run, as an .npz without pickle."""
+
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from annotator.errors import DataError
+from annotator.files import PathLike, complete_file
+from annotator.models.labeller import State
+
+FORMAT = 1
+
+
+class Checkpoint:
+    """A file for the run that `identity` describes: its data, grammar, kind and options, by name."""
+
+    def __init__(self, path: PathLike, identity: dict[str, Any]) -> None:
+        self.path, self.identity = Path(path), msgspec.json.decode(msgspec.json.encode(identity))
+
+    def save(self, state: State) -> None:
+        header = msgspec.json.encode({"format": FORMAT, "identity": self.identity})
+        with complete_file(self.path) as file:
+            np.savez(file, header=np.frombuffer(header, np.uint8), **state)
+
+    def load(self) -> State | None:
+        if not self.path.exists():
+            return None
+        try:
+            with self.path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                state = {name: archive[name] for name in archive.files}
+            header = msgspec.json.decode(state.pop("header").tobytes())
+            if header["format"] != FORMAT:
+                raise DataError(f"{self.path}: checkpoint format {header['format']} is unknown")
+            changed = [name for name, value in header["identity"].items() if self.identity.get(name, value) != value]
+        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+            raise DataError(f"{self.path}: not a checkpoint, or a damaged one; train without --resume") from None
+        if changed:
+            raise DataError(f"{self.path} is from a run that differs in: {', '.join(changed)}; train without --resume")
+        return {name: array.item() if array.ndim == 0 else array for name, array in state.items()}

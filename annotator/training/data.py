@@ -1,0 +1,144 @@
+"""Labelled records, read whole and checked before any long work starts."""
+
+import hashlib
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+import numpy as np
+
+from annotator.errors import DataError, RecordError, UsageError
+from annotator.grammar.compiler import Grammar
+from annotator.lattice.lattice import Lattice
+from annotator.options import Options
+from annotator.records import Note, Record, Remark
+from annotator.run.inputs import Inputs, Sources, parsed
+from annotator.run.labelling import dead_ends, groups, survivors
+from annotator.task import Task
+
+log = logging.getLogger("annotator")
+
+
+@dataclass
+class Data:
+    """The records still in use, and the notes of those left out. With `strict`, leaving any out is an error."""
+
+    task: Task
+    records: list[Record]
+    strict: bool = False
+    rejected: list[Note] = field(default_factory=list)
+
+    def keep(self, check: Callable[[Record], None]) -> None:
+        notes: list[Note] = []
+        self.records = survivors(self.records, check, notes)
+        self.reject(notes)
+
+    def reject(self, notes: Sequence[Note]) -> None:
+        if not self.records:
+            raise DataError(f"no record can be used; the first: {notes[0]}" if notes else "there are no records")
+        for note in notes:
+            log.warning("left out %s", note)
+        self.rejected += notes
+        if notes and self.strict:
+            raise DataError(f"{len(notes):,} records cannot be used, and --strict is on")
+
+    def keep_labelled(self) -> None:
+        def check(record: Record) -> None:
+            if record.labels is None and record.features is None:
+                raise RecordError("it has no labels; give three-line files, or its features in another file")
+
+        self.keep(check)
+
+    def keep_known_to(self, labels: Sequence[str]) -> None:
+        """Leave out records with other labels than these. If that is most, the data has another convention."""
+
+        def describe(foreign: set[str]) -> str:
+            return (
+                f"the labels {', '.join(sorted(foreign))}, which are not among {', '.join(labels)}; --relabel maps them"
+            )
+
+        def check(record: Record) -> None:
+            if foreign := self.task.foreign_labels(record, labels):
+                raise RecordError(f"it has {describe(foreign)}")
+
+        found = [foreign for record in self.records if (foreign := self.task.foreign_labels(record, labels))]
+        if 2 * len(found) > len(self.records):
+            raise DataError(f"{len(found):,} records have {describe(set().union(*found))}")
+        self.keep(check)
+
+    def keep_legal(self, grammar: Grammar, options: Options) -> None:
+        """Leave out the labellings that no path through the grammar has."""
+        graph, ends = grammar.graph.tied(np.zeros(grammar.graph.states, int)), {}
+        for group in groups(self.records):
+            batch = self.task.split([self.records[index] for index in group])
+            allowed = self.task.training_labels(batch, graph.labels, options)
+            lattice = Lattice(graph, np.zeros(graph.arcs), np.zeros((batch.positions, 1)), batch.bounds, allowed)
+            pathless = lattice.best_paths()[batch.bounds[:-1]] < 0
+            ends |= {id(batch.records[index]): end for index, end in dead_ends(lattice, batch, pathless).items()}
+
+        def check(record: Record) -> None:
+            if (end := ends.get(id(record))) is not None:
+                shown = f" ({record.labels[max(0, end - 35) : end + 1]})" if record.labels else ""
+                raise RecordError(
+                    f"the grammar '{grammar.blocks.name}' rejects its labels at position {end + 1}{shown}"
+                )
+
+        self.keep(check)
+
+
+def read_data(sources: Sources, task: Task, options: Options, strict: bool, input_format: str | None) -> Data:
+    """The records, with their known annotation in the task's terms."""
+    inputs = Inputs(sources, input_format)
+    if inputs.content not in (None, task.content):
+        raise UsageError(f"the task '{task.name}' labels {task.content}, but the data holds {inputs.content}")
+    found = [one for shard in inputs.shards() for one in parsed(shard.items)]
+    if inputs.empty:
+        raise DataError(f"there are no records in {inputs.empty[0]}")
+    for remark in (one for one in found if isinstance(one, Remark)):
+        log.warning("%s", remark)
+    # Preparing changes a record, and the caller's own must stay as they are.
+    records = [_copy(one) for one in found if isinstance(one, Record) and not one.deleted]
+    records, orphans = _joined(records)
+    task.check_file(records, options)
+    data = Data(task, records, strict)
+    data.reject([*(one for one in found if type(one) is Note), *orphans])
+
+    def prepare(record: Record) -> None:
+        task.prepare_known(record, options)
+        task.prepare(record, options)
+
+    data.keep(prepare)
+    for record in data.records:
+        for warning in record.warnings:
+            log.warning("%s", record.note(warning))
+    return data
+
+
+def _copy(record: Record) -> Record:
+    return msgspec.structs.replace(record, warnings=list(record.warnings), extra=dict(record.extra))
+
+
+def _joined(records: list[Record]) -> tuple[list[Record], list[Note]]:
+    """Give features that came without a sequence to the record with their id."""
+    waiting: dict[str, Record] = {}
+    whole = []
+    for record in records:
+        if record.sequence or record.features is None:
+            whole.append(record)
+        elif (first := waiting.setdefault(record.id, record)) is not record:
+            first.features = [*(first.features or ()), *record.features]
+    used = set()
+    for record in whole:
+        if (known := record.found_in(waiting)) is not None:
+            record.features = [*(record.features or ()), *(known.features or ())]
+            used.add(known.id)
+    reason = "it has features but no sequence; give its FASTA file too"
+    return whole, [record.note(reason) for id_, record in waiting.items() if id_ not in used]
+
+
+def fingerprint(records: Iterable[Record]) -> str:
+    digest = hashlib.sha256()
+    for record in records:
+        digest.update(msgspec.json.encode([record.id, record.sequence, record.labels, record.features]))
+    return digest.hexdigest()

@@ -1,0 +1,122 @@
+"""The training loop: iterate, watch the held-out loss, keep checkpoints."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from annotator.errors import DataError
+from annotator.files import PathLike
+from annotator.models.labeller import Labeller, State
+from annotator.models.model import Model
+from annotator.options import Options
+from annotator.records import Record
+from annotator.run.pool import Pool, Progress, silent
+from annotator.training.checkpoint import Checkpoint
+from annotator.training.data import fingerprint
+from annotator.training.plan import Plan
+from annotator.training.shards import Shards
+
+CHECKPOINT_SECONDS = 20
+log = logging.getLogger("annotator")
+
+
+def fit(
+    plan: Plan,
+    records: Sequence[Record],
+    pool: Pool,
+    held_out: Sequence[Record] = (),
+    checkpoint: PathLike | None = None,
+    resume: bool = False,
+    progress: Progress = silent,
+) -> Model:
+    task, options = plan.task, plan.options
+    random = np.random.default_rng(options["seed"])
+    if options["hold_out"]:
+        records, more = _split(records, options["hold_out"], random)
+        held_out = [*held_out, *more]
+    everything = task.split(records)
+    if not everything.positions:
+        raise DataError("the data has nothing to label")
+    labeller = plan.kind(plan.grammar, [encoder.fitted(everything) for encoder in plan.encoders], options)
+    # A path says where something was, which neither a model's card nor a resumed run should depend on.
+    stated = {name: True if isinstance(value, Path) else value for name, value in options.items()}
+    data = {"records": len(records), "positions": everything.positions, "sha256": fingerprint(records)}
+    identity = {"data": data, "held-out data": fingerprint(held_out), "kind": labeller.name, **stated}
+    identity |= {"task": task.name, "grammar": plan.grammar.text, "iterations": None, "patience": None}
+    saved = Checkpoint(checkpoint, identity) if checkpoint else None
+    state = saved.load() if saved and resume else None
+    if resume:
+        log.info("resuming after iteration %d", len(state["history"]) - 1) if state else log.info("no checkpoint yet")
+
+    total = Shards(task, labeller, options, records, pool)
+    watched = Shards(task, labeller, options, held_out, pool) if held_out else None
+    state = state or _noted(labeller.start(total, random), {"history": [], "best_loss": math.inf}, labeller, watched)
+    saved_at = time.monotonic()
+    try:
+        while not (reason := _reason_to_stop(state, options, bool(watched))):
+            if (stepped := labeller.step(state, total)) is None:
+                reason = "converged"
+                break
+            state = _noted(stepped, state, labeller, watched)
+            done, held = len(state["history"]) - 1, f", held-out loss {state['loss']:,.2f}" if watched else ""
+            progress(f"iteration {done}, objective {state['objective']:,.2f}{held}", done / options["iterations"])
+            if saved and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                saved.save(state)
+                saved_at = time.monotonic()
+    except KeyboardInterrupt:
+        if saved:
+            saved.save(state)
+        raise
+
+    kept = state["best_iteration"] if watched else len(state["history"]) - 1
+    training = {
+        "options": stated,
+        "iterations": kept,
+        "objective": float(state["history"][kept]),
+        "stopped": reason,
+    }
+    card = {
+        "data": data | {"held_out": len(held_out)},
+        "training": training,
+        "version": version("lattice-annotator"),
+    }
+    weights = state["best"] if watched else labeller.weights_of(state)
+    return Model(task, labeller, weights.astype(np.float32), plan.decoder, card, task.requires(options), labeller.name)
+
+
+def _split(records: Sequence[Record], share: float, random: np.random.Generator) -> tuple[list[Record], list[Record]]:
+    if len(records) < 2:
+        raise DataError("there are too few records to hold some out")
+    held = set(random.permutation(len(records))[: max(1, round(share * len(records)))].tolist())
+    return [one for index, one in enumerate(records) if index not in held], [records[index] for index in sorted(held)]
+
+
+def _noted(state: State, before: State, labeller: Labeller, watched: Shards | None) -> State:
+    """The kind's new state, with the loop's own notes brought up to date."""
+    if not math.isfinite(state["objective"]):
+        raise DataError("the objective is not finite; try another seed, or a stronger prior")
+    state = before | state | {"history": [*before["history"], state["objective"]]}
+    if watched:
+        weights = labeller.weights_of(state)
+        state["loss"] = float(watched("loss", weights)[0])
+        if state["loss"] < state["best_loss"] or "best" not in state:
+            state |= {
+                "best": weights,
+                "best_loss": state["loss"],
+                "best_iteration": len(state["history"]) - 1,
+            }
+    return state
+
+
+def _reason_to_stop(state: State, options: Options, watching: bool) -> str | None:
+    history = state["history"]
+    if watching and len(history) - 1 - state["best_iteration"] >= options["patience"]:
+        return "no gain on the held-out data"
+    if len(history) > 10 and abs(history[-11] - history[-1]) < options["tolerance"] * abs(history[-1]):
+        return "converged"
+    return "reached the most iterations" if len(history) > options["iterations"] else None

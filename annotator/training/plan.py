@@ -1,0 +1,79 @@
+"""What to train, and for how long."""
+
+from dataclasses import dataclass
+
+from annotator.files import PathLike
+from annotator.grammar.compiler import Grammar
+from annotator.grammar.loading import load_grammar
+from annotator.grammar.transforms import flatten
+from annotator.lattice.decoders import check_decoder
+from annotator.models.encoder import Encoder
+from annotator.models.labeller import Labeller
+from annotator.options import Option, Options, resolve
+from annotator.task import Task
+from annotator.training.data import Data
+
+SCHEDULE = (
+    Option("iterations", "The most iterations.", int, 100, least=0, training=True),
+    Option(
+        "tolerance",
+        "Stop when ten iterations gain less than this share.",
+        float,
+        1e-5,
+        least=0,
+        training=True,
+    ),
+    Option(
+        "hold_out",
+        "The share of records kept for early stopping.",
+        float,
+        0.0,
+        least=0,
+        most=0.5,
+        training=True,
+    ),
+    Option(
+        "patience",
+        "Stop after this many iterations without gain on held-out data.",
+        int,
+        15,
+        least=1,
+        training=True,
+    ),
+    Option("seed", "The seed of the starting weights and of random splits.", int, 0, least=0, training=True),
+)
+
+
+@dataclass(frozen=True)
+class Plan:
+    task: Task
+    kind: type[Labeller]
+    grammar: Grammar
+    encoders: list[Encoder]
+    options: Options
+    decoder: str
+
+
+def declared_options(task: Task, kind: type[Labeller]) -> list[Option]:
+    return [*SCHEDULE, *task.options, *kind.options]
+
+
+def options_for(task: Task, kind: type[Labeller], given: Options) -> Options:
+    return resolve(given, declared_options(task, kind), task.defaults_for(kind))
+
+
+def plan_for(data: Data, kind: type[Labeller], grammar: PathLike | None, options: Options, decoder: str | None) -> Plan:
+    """The plan, with the data cut down to the records that it can read."""
+    task = data.task
+    check_decoder(decoder)
+    compiled = load_grammar(grammar or task.grammar(data.records))
+    task.check_grammar(compiled)
+    compiled = compiled if kind.hidden else flatten(compiled)
+    encoders = task.encoders(options, kind)
+    if not kind.learns_unlabelled(options):
+        data.keep_labelled()
+    data.keep_known_to(compiled.graph.labels)
+    for encoder in encoders:
+        data.keep(lambda record, encoder=encoder: encoder.prepare(record, options))  # type: ignore[misc]
+    preferred = task.defaults_for(kind).get("decoder", "viterbi") if kind.probabilistic else "viterbi"
+    return Plan(task, kind, compiled, encoders, options, decoder or preferred)

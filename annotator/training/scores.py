@@ -1,0 +1,101 @@
+"""Measures of a model against known labels, with bootstrap intervals."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from annotator.arrays import Floats
+from annotator.models.model import Model
+from annotator.records import Annotation, Note, Record
+from annotator.run.labelling import groups, label
+from annotator.task import Measures
+
+RESAMPLES = 1000
+
+
+class Measure(msgspec.Struct):
+    """A value with its 95% interval over resampled records. `count` is the number of things judged."""
+
+    value: float
+    low: float
+    high: float
+    count: int
+
+
+class Score(msgspec.Struct):
+    """How one model and decoder did on some records."""
+
+    model: str
+    decoder: str
+    records: int
+    measures: dict[str, Measure]
+
+
+class Comparison(msgspec.Struct):
+    """Scores on the same records, and the notes of the records that were left out."""
+
+    scores: list[Score]
+    rejected: list[Note]
+
+
+class Verdict(NamedTuple):
+    """One record's part in every measure. By label, `positions` has the true, predicted and correct counts."""
+
+    measures: Measures
+    positions: dict[str, tuple[int, int, int]]
+
+
+def judge(model: Model, records: Sequence[Record], decoder: str) -> list[Verdict]:
+    """A record for which the model has no path counts as wrong everywhere."""
+    names, verdicts = model.labeller.grammar.graph.labels, {}
+    for group in groups(records):
+        batch = model.task.split([records[index] for index in group])
+        decoded, annotations, _ = label(model, batch, decoder)
+        known = model.task.known_labels(batch, names)
+        # Only a position with exactly one known label is judged.
+        judged = known.sum(axis=1, keepdims=True) == 1
+        true, found = known & judged, np.eye(len(names), dtype=bool)[decoded.labels] & judged
+        for place, (index, annotation) in enumerate(zip(group, annotations, strict=True)):
+            own = slice(*batch.record_bounds[place : place + 2])
+            predicted = found[own] & (annotation is not None)
+            counts = zip(
+                *(flags.sum(axis=0).tolist() for flags in (true[own], predicted, true[own] & predicted)),
+                strict=True,
+            )
+            measures = model.task.measures(records[index], annotation or Annotation([]), model)
+            verdicts[index] = Verdict(measures, dict(zip(names, counts, strict=True)))
+    return [verdicts[index] for index in range(len(records))]
+
+
+def score(model: str, decoder: str, verdicts: Sequence[Verdict]) -> Score:
+    labels = list(dict.fromkeys(name for verdict in verdicts for name in verdict.positions))
+    names = sorted({name for verdict in verdicts for name in verdict.measures})
+    positions = [[verdict.positions.get(name, (0, 0, 0)) for name in labels] for verdict in verdicts]
+    ratios = [[verdict.measures.get(name, (0, 0)) for name in names] for verdict in verdicts]
+    true, predicted, correct = _resampled(np.array(positions, float)).transpose(2, 0, 1)
+    above, below = _resampled(np.array(ratios, float).reshape(len(verdicts), -1, 2)).transpose(2, 1, 0)
+    total, hits = true.sum(axis=1), correct.sum(axis=1)
+    # Matthews' correlation for any number of classes (Gorodkin 2004). A constant prediction has 0.
+    covariance = hits * total - (true * predicted).sum(axis=1)
+    spread = np.sqrt((total**2 - (predicted**2).sum(axis=1)) * (total**2 - (true**2).sum(axis=1)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        samples = {name: (top / bottom, bottom[0]) for name, top, bottom in zip(names, above, below, strict=True)}
+        samples["position accuracy"] = (hits / total, total[0])
+        samples["position MCC"] = (np.where(spread > 0, covariance / spread, 0), total[0])
+    measures = {name: _measure(values, count) for name, (values, count) in samples.items() if count}
+    return Score(model, decoder, len(verdicts), measures)
+
+
+def _resampled(by_record: Floats) -> Floats:
+    """The sum over all records, and then over each resample. Every model gets the same resamples."""
+    random, count = np.random.default_rng(0), len(by_record)
+    flat = by_record.reshape(count, -1)
+    draws = (np.bincount(random.integers(count, size=count), minlength=count) @ flat for _ in range(RESAMPLES))
+    return np.array([flat.sum(axis=0), *draws]).reshape(RESAMPLES + 1, *by_record.shape[1:])
+
+
+def _measure(values: Floats, count: float) -> Measure:
+    low, high = np.nanpercentile(values[1:], [2.5, 97.5])
+    return Measure(round(float(values[0]), 4), round(float(low), 4), round(float(high), 4), int(count))

@@ -1,0 +1,67 @@
+"""From labelled files to a model."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from annotator import registry
+from annotator.files import PathLike, check_writable, is_stream
+from annotator.models.model import Model
+from annotator.run.inputs import Sources, refuse_as_output
+from annotator.run.labelling import meet_requirements
+from annotator.run.pool import Pool, Progress, silent
+from annotator.training.data import read_data
+from annotator.training.fit import fit
+from annotator.training.plan import options_for, plan_for
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+def train(
+    data: Sources,
+    task: str,
+    kind: str,
+    *,
+    grammar: PathLike | None = None,
+    output: PathLike | None = None,
+    validation: Sources = None,
+    decoder: str | None = None,
+    strict: bool = False,
+    resume: bool = False,
+    input_format: str | None = None,
+    jobs: int | None = None,
+    client: "Client | None" = None,
+    progress: Progress = silent,
+    **options: Any,
+) -> Model:
+    """Train a model. The arguments are the flags of `annotator train`, with underscores.
+
+    Args:
+        data: Labelled files, or `Record`s with labels or features.
+        grammar: A file, a bundled name or TOML text. By default the task's.
+        output: Where to save the model. Until then `<output>.checkpoint` holds what `resume` continues from.
+        validation: Labelled data for early stopping.
+    """
+    if output is not None:
+        check_writable(output)
+        refuse_as_output(output, data)
+    the_task, the_kind = registry.plugins().tasks[task], registry.plugins().kinds[kind]
+    resolved = options_for(the_task, the_kind, options)
+    sources = [data, validation] if validation else [data]
+    sets = [read_data(one, the_task, resolved, strict, input_format) for one in sources]
+    plan = plan_for(sets[0], the_kind, grammar, resolved, decoder)
+    for held in sets[1:]:
+        plan_for(held, the_kind, plan.grammar.text, resolved, decoder)
+    checkpoint = None if output is None or is_stream(output) else Path(f"{output}.checkpoint")
+    with Pool(jobs, client) as pool:
+        for one in sets:
+            one.keep_legal(plan.grammar, resolved)
+            meet_requirements(one.records, the_task.requires(resolved))
+        held_out = [record for held in sets[1:] for record in held.records]
+        model = fit(plan, sets[0].records, pool, held_out, checkpoint, resume, progress)
+    model.card["data"]["left_out"] = sum(len(one.rejected) for one in sets)
+    if output is not None:
+        model.save(output)
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return model

@@ -1,0 +1,16 @@
+"""Membrane topology: signal peptides, helices, barrel strands and sides."""
+
+from pathlib import Path
+
+from annotator.plugin import BundledModel, Task, hookimpl
+from annotator_membrane.task import Membrane
+
+
+@hookimpl
+def annotator_tasks() -> list[Task]:
+    return [Membrane()]
+
+
+@hookimpl
+def annotator_models() -> list[BundledModel]:
+    return [BundledModel(path.stem, path) for path in sorted(Path(__file__).with_name("models").glob("*.npz"))]

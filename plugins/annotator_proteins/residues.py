@@ -1,0 +1,59 @@
+"""A window of residues."""
+
+from functools import cached_property
+
+import numpy as np
+
+from annotator.plugin import Batch, Encoder, Features, Floats, Width, Window, indices_in, reach_of
+from annotator_proteins.alphabet import LETTERS, STANDARD, mixtures
+
+# Residues that behave alike share a weight too, so that a rare one learns from the common ones.
+CLASSES = ("AILMFV", "ILV", "FWY", "KR", "DE", "DEKR", "NQH", "ST", "AGS")
+# Past the window, residues count only by their class and by the band of distances that they are in.
+BAND = 5
+
+
+def class_members() -> Floats:
+    return np.array([[residue in members for members in CLASSES] for residue in STANDARD], np.float32)
+
+
+class Residues(Encoder, frozen=True):
+    """Each residue in the window, and perhaps its classes and those in `bands` bands on each side.
+
+    With a window of 1 and no classes, the features are a distribution, as an HMM needs.
+    """
+
+    name = "residues"
+    window: Width = 1
+    classes: bool = False
+    bands: int = 0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.bands <= 20:
+            raise ValueError("there are 0 to 20 bands")
+
+    @cached_property
+    def _design(self) -> Floats:
+        """`[offset, symbol, feature]`. The symbol after LETTERS is what lies beyond the sequence."""
+        plain = np.vstack([mixtures(), np.zeros(len(STANDARD))])
+        classes = plain @ class_members()
+        classes = np.column_stack([classes, np.arange(len(plain)) == len(LETTERS)])
+        near, reach = np.hstack([plain, classes]) if self.classes else plain, reach_of(self.window)
+        offsets = self._offsets
+        band = np.sign(offsets) * np.ceil(np.maximum(abs(offsets) - reach, 0) / BAND)
+        parts = [np.multiply.outer(offsets == offset, near) for offset in range(-reach, reach + 1)]
+        parts += [np.multiply.outer(band == one, classes) / BAND for one in range(-self.bands, self.bands + 1) if one]
+        return np.concatenate(parts, axis=2, dtype=np.float32)
+
+    @property
+    def _offsets(self) -> np.ndarray:
+        reach = reach_of(self.window) + self.bands * BAND
+        return np.arange(-reach, reach + 1)
+
+    @property
+    def width(self) -> int:
+        return self._design.shape[2]
+
+    def encode(self, batch: Batch) -> Features:
+        symbols = indices_in(LETTERS, "".join(record.sequence for record in batch.records))
+        return Window(symbols, len(LETTERS), batch.bounds, self._offsets, self._design.reshape(-1, self.width))
