@@ -80,7 +80,8 @@ def forward_backward(
         emission = _emissions(column, label, scores, allowed, position)
         for arc in range(len(source)):
             step = forward[position, source[arc]] + weights[arc] + emission[target[arc]]
-            forward[position + 1, target[arc]] = np.logaddexp(forward[position + 1, target[arc]], step)
+            if step > -np.inf:
+                forward[position + 1, target[arc]] = np.logaddexp(forward[position + 1, target[arc]], step)
     log_z = forward[length + 1, boundary]
 
     posteriors, counts = np.zeros((length, groups)), np.zeros(len(source))
@@ -93,6 +94,8 @@ def forward_backward(
         earlier = np.full(boundary + 1, -np.inf)
         for arc in range(len(source)):
             rest = weights[arc] + emission[target[arc]] + backward[target[arc]]
+            if rest + forward[position, source[arc]] == -np.inf:  # Under a mask, most arcs are on no path.
+                continue
             earlier[source[arc]] = np.logaddexp(earlier[source[arc]], rest)
             probability = np.exp(forward[position, source[arc]] + rest - log_z)
             counts[arc] += probability

@@ -124,7 +124,7 @@ class HMM(Labeller):
             state = self.measured(self.maximised(state), total)
         centre = np.maximum(state["point"], -50)
         objective = partial(self._conditional_objective, total, centre)
-        curvature = np.sqrt(state["counts"] + 1 / self.settings["variance"])
+        curvature = state["counts"] + 1 / self.settings["variance"]
         return lbfgs.start(objective, centre, curvature) | {"centre": centre}
 
     def step(self, state: State, total: Sum) -> State | None:

@@ -60,7 +60,8 @@ def _direction(state: State) -> Floats:
     direction, scale, shares = -state["gradient"], state["scale"], []
     if not history:
         direction = scale * direction
-        return direction / max(1.0, float(np.abs(direction).max()))
+        # The objective cannot fall below zero, so the tangent says how far a first move can sensibly go.
+        return direction * np.float32(abs(state["objective"]) / max(-float(state["gradient"] @ direction), 1e-30))
     for move, change, product in reversed(history):
         shares.append(move @ direction / product)
         direction -= shares[-1] * change

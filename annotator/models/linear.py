@@ -52,7 +52,7 @@ class Linear(Labeller):
         # Hidden states that start out alike would stay alike, so a little noise tells them apart.
         point = random.normal(0, 0.01, self.size) if self.hidden else np.zeros(self.size)
         curvature = np.abs(total("usage", point.astype(np.float32))) + 1 / self.settings["variance"]
-        return lbfgs.start(partial(self._objective, total), point, curvature**PRECONDITION)
+        return lbfgs.start(partial(self._objective, total), point, curvature)
 
     def step(self, state: State, total: Sum) -> State | None:
         return lbfgs.step(partial(self._objective, total), state)
@@ -65,8 +65,3 @@ def with_prior(statistics: Floats, weights: Floats, variance: float) -> tuple[fl
     """The loss plus |w|^2 / (2 variance), and its gradient."""
     wide = weights.astype(np.float64)
     return float(statistics[0] + wide @ wide / (2 * variance)), (statistics[1:] + wide / variance).astype(np.float32)
-
-
-import os
-
-PRECONDITION = float(os.environ.get("PRE", 0.5))

@@ -100,7 +100,7 @@ class Membrane(LetterTask):
             return [Profile() if options["profiles"] else Residues()]
         if options["profiles"]:
             return [Profile(options["window"], classes=True), Place()]
-        return [Residues(options["window"], classes=True, bands=BANDS), Place(steps=15, step=5)]
+        return [Residues(options["window"], classes=True, bands=3), Place(steps=15, step=5)]
 
     def training_labels(self, batch: Batch, labels: Sequence[str], options: Options) -> Flags:
         """Near the end of a helix or strand, either neighbour's label will do.
@@ -144,8 +144,3 @@ class Membrane(LetterTask):
         if true.startswith("S") and "S?" not in true:
             measures["correct cleavage site"] = (true.count("S") == (found or "").count("S"), 1)
         return measures
-
-
-import os
-
-BANDS = int(os.environ.get("BANDS", 3))
