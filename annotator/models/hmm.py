@@ -64,10 +64,13 @@ class HMM(Labeller):
         return np.concatenate([choice, *columns])
 
     def _sums(self, values: Floats) -> Floats:
-        return np.bincount(self._distribution, values)[self._distribution]
+        return np.bincount(self._distribution, values).astype(np.float64)[self._distribution]
 
     def probabilities(self, weights: Floats) -> Floats:
-        values = np.exp(weights.astype(np.float64))
+        """The softmax of each distribution. Taking out its largest weight keeps exp within range."""
+        peak = np.full(self._distribution.max() + 1, -1e30)
+        np.maximum.at(peak, self._distribution, wide := weights.astype(np.float64))
+        values = np.exp(wide - peak[self._distribution])
         return values / np.maximum(self._sums(values), 1e-300)
 
     def attributes(self, log_z: float) -> dict[str, float]:
@@ -107,9 +110,11 @@ class HMM(Labeller):
 
     def conditional_statistics(self, weights: Floats, examples: Examples) -> Floats:
         """-log P(labels | sequences) and its gradient. Through a softmax, d log Z = n - p * sum of n."""
-        difference = self._counts(weights, examples, None) - self._counts(weights, examples, examples.allowed)
-        excess = difference[1:]
-        return np.append(-difference[0], excess - self.probabilities(weights) * self._sums(excess))
+        free, clamped = self._counts(weights, examples, None), self._counts(weights, examples, examples.allowed)
+        # A trial step can go so far that a sequence has no path. An infinite loss sends the line search back.
+        loss = clamped[0] - free[0] if free[0] < np.inf else np.inf
+        excess = free[1:] - clamped[1:]
+        return np.append(loss, excess - self.probabilities(weights) * self._sums(excess))
 
     def loss(self, weights: Floats, examples: Examples) -> Floats:
         method = self.conditional_statistics if self.settings["conditional"] else self.statistics
