@@ -12,6 +12,7 @@ from annotator.files import PathLike, complete_file
 from annotator.models.labeller import State
 
 FORMAT = 1
+_DAMAGE = (ValueError, KeyError, TypeError, AttributeError, EOFError, OSError, RuntimeError, zipfile.BadZipFile)
 
 
 class Checkpoint:
@@ -23,19 +24,22 @@ class Checkpoint:
     def save(self, state: State) -> None:
         header = msgspec.json.encode({"format": FORMAT, "identity": self.identity})
         with complete_file(self.path) as file:
-            np.savez(file, header=np.frombuffer(header, np.uint8), **state)
+            # The header comes last, so that an archive whose index is cut short lacks it and is refused.
+            np.savez(file, **state, header=np.frombuffer(header, np.uint8))
 
     def load(self) -> State | None:
         if not self.path.exists():
             return None
         try:
             with self.path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+                if archive.zip.testzip():  # NumPy trusts a member's own header before its checksum is known.
+                    raise zipfile.BadZipFile
                 state = {name: archive[name] for name in archive.files}
             header = msgspec.json.decode(state.pop("header").tobytes())
             if header["format"] != FORMAT:
                 raise DataError(f"{self.path}: checkpoint format {header['format']} is unknown")
             changed = [name for name, value in header["identity"].items() if self.identity.get(name, value) != value]
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        except _DAMAGE:
             raise DataError(f"{self.path}: not a checkpoint, or a damaged one; train without --resume") from None
         if changed:
             raise DataError(f"{self.path} is from a run that differs in: {', '.join(changed)}; train without --resume")
