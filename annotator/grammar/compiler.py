@@ -58,7 +58,8 @@ def compile_blocks(grammar: Blocks) -> tuple[Graph, tuple[str, ...], tuple[Rule,
     labels = tuple(grammar.labels)
     label_number = {name: number for number, name in enumerate(labels)}
     ties: dict[str, int] = {}
-    first_state, label, column = {}, [], []
+    label: list[int] = []
+    first_state, column = {}, []
     for name, block in grammar.blocks.items():
         first_state[name] = len(label)
         for remaining in range(block.states, 0, -1):  # The list of ties ends at the last state.

@@ -6,7 +6,7 @@ from the right computes each block again from there. Sequences within one block 
 """
 
 from math import isqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from annotator.lattice.vectors import LANES
 
 TABLE_BYTES = 8 << 20
 ONE = np.uint32(1)  # Keeps an unsigned index unsigned, which spares it the test for a negative one.
+TOP: Any = np.int64(0)  # The first row. For a plain 0, Numba would compile each helper a second time.
 
 
 class Arcs(NamedTuple):

@@ -1,7 +1,7 @@
 """A graph unrolled over scored sequences: the one door to the kernels."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Lattice:
         log_z, posteriors, counts = forward_backward(
             self.graph, self.weights, self.scores, self.bounds, self.allowed, group, groups, count_arcs
         )
-        doubtful = np.flatnonzero(~np.isfinite(log_z))
+        doubtful = np.flatnonzero(~np.isfinite(log_z)).tolist()
         for index in doubtful:
             from annotator.lattice import plain
 
@@ -88,7 +88,7 @@ class Lattice:
         log_z, posteriors, arc_counts, _ = self.marginals(self.graph.column, self.graph.columns, count_arcs=True)
         return Expectations(float(log_z.sum()), self.graph.rule_counts(arc_counts), posteriors)
 
-    def plain_arguments(self, index: int) -> tuple[Any, ...]:
+    def plain_arguments(self, index: int) -> tuple[Integers, Integers, Floats, Integers, Integers, Floats, Flags]:
         """One sequence, as the plain kernels take it."""
         graph, start, end = self.graph, self.bounds[index], self.bounds[index + 1]
         allowed = np.ones((end - start, len(graph.labels))) if self.allowed is None else self.allowed[start:end]

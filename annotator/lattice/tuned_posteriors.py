@@ -24,7 +24,7 @@ from annotator.arrays import Flags, Floats, Integers
 from annotator.lattice import lanes, vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper, kernel
-from annotator.lattice.lanes import ONE, Arcs, Emissions, Schedule, gather
+from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, gather
 from annotator.lattice.vectors import LANES, Vector, copy, exp, fill, if_greater, load, maximum, splat, store
 
 FLOOR = 1e-30
@@ -227,28 +227,28 @@ def _forward_backward(
     result: _Result,
 ) -> None:
     boundary, counted = len(emissions.slot), len(result.flow)
-    width, block, top = boundary + 2, schedule.block, np.int64(0)
+    width, block = boundary + 2, schedule.block
     table, saved, flow, lane_flow = work.table, work.saved, work.flow, work.lane_flow
     for turn in range(len(schedule.start)):
         start, length = schedule.start[turn], schedule.length[turn]
         blocks = -(-length[0] // block)
-        fill(saved, top, boundary, 0.0)
+        fill(saved, TOP, boundary, 0.0)
         fill(saved, boundary, width, 1.0)
         for index in range(blocks - 1):
-            copy(saved, index * width, table, top, width)
+            copy(saved, index * width, table, TOP, width)
             _forward(into, emissions, start, length, index * block, (index + 1) * block, work)
             copy(table, block * width, saved, (index + 1) * width, width)
 
-        fill(work.carried, top, len(work.carried), 0.0)
+        fill(work.carried, TOP, len(work.carried), 0.0)
         lane_flow.fill(0.0)
         work.lane_log_z.fill(0.0)
         work.lane_share.fill(0.0)
-        later, now = top, boundary + 1
+        later, now = TOP, boundary + 1
         for index in range(blocks - 1, -1, -1):
             low, high = index * block, min((index + 1) * block, length[0])
-            copy(saved, index * width, table, top, width)
+            copy(saved, index * width, table, TOP, width)
             _forward(into, emissions, start, length, low, high, work)
-            fill(flow, top, counted, FLOOR)
+            fill(flow, TOP, counted, FLOOR)
             for position in range(high - 1, low - 1, -1):
                 _close(into, length, position, position - low, later + boundary, work)
                 _backward(out_of, emissions, position - low, later, now, work)

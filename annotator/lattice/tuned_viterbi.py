@@ -11,7 +11,7 @@ from annotator.arrays import Flags, Floats, Integers
 from annotator.lattice import lanes, vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper, kernel
-from annotator.lattice.lanes import ONE, Arcs, Emissions, Schedule, gather
+from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, gather
 from annotator.lattice.vectors import LANES, copy, fill, load, maximum, splat, store
 
 
@@ -44,7 +44,7 @@ def _advance(
     for position in range(low, high):
         before = (position - low) * (states + 2)
         here = before + states + 2
-        gather(emissions, start, length, position, emission, np.int64(0))
+        gather(emissions, start, length, position, emission, TOP)
         shift = load(table, before + states + 1)
         peak = splat(-1e30)  # Finite, so that a lane without a path gives -inf and never NaN.
         for state in range(states):
@@ -82,20 +82,20 @@ def _viterbi(
     path: Integers,
 ) -> None:
     boundary = len(emissions.slot)
-    width, block, top = boundary + 2, schedule.block, np.int64(0)
+    width, block = boundary + 2, schedule.block
     for turn in range(len(schedule.start)):
         start, length = schedule.start[turn], schedule.length[turn]
         blocks = -(-length[0] // block)
-        fill(saved, top, boundary, -np.inf)
+        fill(saved, TOP, boundary, -np.inf)
         fill(saved, boundary, width, 0.0)
         for index in range(blocks - 1):
-            copy(saved, index * width, table, top, width)
+            copy(saved, index * width, table, TOP, width)
             _advance(into, emissions, start, length, index * block, (index + 1) * block, table, emission)
             copy(table, block * width, saved, (index + 1) * width, width)
 
         for index in range(blocks - 1, -1, -1):
             low, high = index * block, min((index + 1) * block, length[0])
-            copy(saved, index * width, table, top, width)
+            copy(saved, index * width, table, TOP, width)
             _advance(into, emissions, start, length, low, high, table, emission)
             for position in range(high - 1, low - 1, -1):
                 row = (position - low + 1) * width
