@@ -114,7 +114,7 @@ class LetterTask(Task):
 
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
         """Segment precision and recall by type. A prediction that touches an unknown label is not judged."""
-        known, measures = record.labels or "", {}
+        known, measures = record.labels or "", Measures()
         for label, type_ in self.types(model).items():
             true = [Feature(self.name, type_, *run.span()) for run in re.finditer(re.escape(label) + "+", known)]
             open_ = {UNKNOWN, *(letter for letter, members in self.label_sets.items() if label in members)}

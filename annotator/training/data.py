@@ -69,7 +69,7 @@ class Data:
 
     def keep_legal(self, grammar: Grammar, options: Options) -> None:
         """Leave out the labellings that no path through the grammar has."""
-        graph, ends = grammar.graph.tied(np.zeros(grammar.graph.states, int)), {}
+        graph, ends = grammar.graph.tied(np.zeros(grammar.graph.states, int)), dict[int, int]()
         for group in groups(self.records):
             batch = self.task.split([self.records[index] for index in group])
             allowed = self.task.training_labels(batch, graph.labels, options)

@@ -76,7 +76,7 @@ def _from_alignments(alignments: list[list[str]], wanted: str) -> Frequencies:
 
     def counted(weights: Floats) -> Floats:
         each = np.repeat(weights, residues.shape[1])
-        return np.bincount(cells.ravel(), each, kinds * residues.shape[1]).reshape(-1, kinds)
+        return np.bincount(cells.ravel(), each, kinds * residues.shape[1]).astype(float).reshape(-1, kinds)
 
     # A column shares one vote equally among its kinds of residue, and each kind's among the rows that have it.
     counts = counted(np.ones(len(rows)))

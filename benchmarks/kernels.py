@@ -1,0 +1,70 @@
+"""The lattice against hmmlearn: the same HMM, on the same proteins, with the answers compared."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from hmmlearn.hmm import CategoricalHMM
+from measuring import YEAST, Row, rates, records, seconds
+
+import annotator
+from annotator.grammar.loading import load_grammar
+from annotator.models.labeller import Examples
+from annotator.run.labelling import groups
+from annotator_proteins.alphabet import STANDARD
+
+
+def twins(follows: np.ndarray) -> tuple[annotator.Model, CategoricalHMM]:
+    """A random HMM whose transitions are those that `follows` allows, in both programs."""
+    random, states = np.random.default_rng(0), len(follows)
+    peer = CategoricalHMM(states, n_features=20, n_iter=1, init_params="", implementation="scaling")
+    steps = follows * random.uniform(0.1, 1, follows.shape)
+    peer.transmat_ = steps / steps.sum(axis=1, keepdims=True)
+    peer.startprob_, peer.emissionprob_ = np.full(states, 1 / states), random.dirichlet(np.full(20, 5), states)
+    names = [f"s{state}" for state in range(states)]
+    following = [{names[to]: row[to] for to in np.flatnonzero(row)} for row in peer.transmat_]
+    model = annotator.hmm(
+        dict(zip(names, peer.startprob_, strict=True)),
+        dict(zip(names, following, strict=True)),
+        {name: dict(zip(STANDARD, row, strict=True)) for name, row in zip(names, peer.emissionprob_, strict=True)},
+        {name: "abcdef"[state % 6] for state, name in enumerate(names)},
+    )  # fmt: skip
+    return model, peer
+
+
+def compare(name: str, follows: np.ndarray, every: int, targets: tuple[float, ...]) -> Iterator[Row]:
+    """We take all of yeast, and hmmlearn one protein in `every`. Both look up their own emissions."""
+    model, peer = twins(follows)
+    proteins, graph = records(YEAST), model.labeller.grammar.graph
+    batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins)]
+    few = model.task.split(proteins[::every])
+    symbols = np.array([[STANDARD.index(letter)] for one in few.records for letter in one.sequence])
+    lengths = np.diff(few.bounds)
+    by_label = np.eye(6)[graph.label]
+
+    def step(batch: annotator.batch.Batch) -> None:
+        model.labeller.statistics(model.weights, Examples(model.labeller.encode(batch), batch.bounds, None))
+
+    # A near tie may fall the other way in float32.
+    assert np.mean(model.lattice(few).best_paths() == peer.decode(symbols, lengths)[1]) > 0.99
+    ours = model.lattice(few).marginals(graph.label, 6).posteriors
+    assert np.allclose(ours, peer.predict_proba(symbols, lengths) @ by_label, atol=1e-3)
+    works = [
+        ("Viterbi with traceback", lambda batch: model.lattice(batch).best_paths(), peer.decode),
+        ("Posteriors", lambda batch: model.lattice(batch).marginals(graph.label, 6), peer.predict_proba),
+        ("Baum-Welch step", step, peer.fit),
+    ]
+    for (work, own, other), target in zip(works, targets, strict=False):
+        rate = sum(batch.positions for batch in batches) / sum(seconds(partial(own, batch)) for batch in batches)
+        theirs = few.positions / seconds(partial(other, symbols, lengths), 2)
+        yield rates(f"{work}, {name}", "positions", rate, "hmmlearn", theirs, target)
+
+
+def rows() -> Iterator[Row]:
+    graph = load_grammar("membrane").graph
+    follows = np.zeros((graph.states + 1, graph.states + 1), bool)
+    follows[graph.source, graph.target] = True
+    follows = follows[:-1, :-1]
+    follows |= np.diag(~follows.any(axis=1))
+    yield from compare(f"membrane grammar ({graph.states} states)", follows, 120, (200, 150, 100))
+    yield from compare("11 fully connected states", np.ones((11, 11), bool), 5, (8, 8))

@@ -1,0 +1,40 @@
+"""What the recipes share: where the data is, whom to credit, and how a model is bundled."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+import annotator
+from annotator.formats.table import read_table
+from annotator.run.inputs import Inputs, parsed
+from annotator.training.scores import Comparison
+
+DATA = Path(os.environ["ANNOTATOR_DATA"])
+PLUGINS = Path(__file__).parent.parent / "plugins"
+SOURCES = msgspec.toml.decode(Path(__file__).with_name("sources.toml").read_bytes())
+
+
+def records(*paths: Path) -> list[annotator.Record]:
+    found = (one for shard in Inputs(list(paths)).shards() for one in parsed(shard.items))
+    return [one for one in found if isinstance(one, annotator.Record)]
+
+
+def folds(path: Path) -> dict[str, str]:
+    return dict(cells for _, cells in read_table(path, ("id", "fold")))
+
+
+def figures(comparison: Comparison, *starts: str) -> dict[str, Any]:
+    """The first model's measures whose names start so, printed and ready for a card."""
+    chosen = {name: one for name, one in comparison.scores[0].measures.items() if name.startswith(starts)}
+    for name, one in chosen.items():
+        print(f"  {name}: {one.value:.3f} ({one.low:.3f} to {one.high:.3f}) of {one.count}", flush=True)
+    return msgspec.to_builtins(chosen)
+
+
+def bundle(model: annotator.Model, plugin: str, name: str, sources: Sequence[str], scores: dict[str, Any]) -> None:
+    """`scores` names each run that figures come from."""
+    model.card |= {"sources": {source: SOURCES[source] for source in sources}, "scores": scores}
+    model.save(PLUGINS / plugin / "models" / f"{name}.npz")
