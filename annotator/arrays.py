@@ -20,7 +20,13 @@ def native(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
 
 
 def bounds_of(lengths: Iterable[int]) -> Integers:
-    return np.cumsum([0, *lengths], dtype=np.int64)
+    return np.append(0, np.cumsum(lengths if isinstance(lengths, np.ndarray) else list(lengths), dtype=np.int64))
+
+
+def ranges(starts: Integers, lengths: Integers) -> Integers:
+    """The numbers of each range, end to end."""
+    bounds = bounds_of(lengths)
+    return np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths)
 
 
 def runs(values: Integers, bounds: Integers) -> Integers:

@@ -19,7 +19,7 @@ class Custom(LetterTask):
     def label_of(self, feature: Feature, record: Record) -> str | None:
         return feature.type if len(feature.type) == 1 else None
 
-    def grammar(self, records: Sequence[Record]) -> str:
+    def grammar(self, records: Sequence[Record], options: Options) -> str:
         """Any label may follow any other."""
         labels = sorted(set().union(*(record.labels or "" for record in records)) - {UNKNOWN})
         if not labels:

@@ -14,7 +14,7 @@ from annotator.errors import DataError, RecordError, UsageError
 from annotator.grammar.compiler import Grammar
 from annotator.lattice.decoders import Decoded
 from annotator.models.model import Model
-from annotator.options import Option, Options
+from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.records import Annotation, Feature, Record
 from annotator.task import Measures, Task, segment_measures
 
@@ -22,8 +22,6 @@ MOST_LETTERS = 1_000_000
 UNKNOWN = "?"
 UNCOVERED = "-"
 _UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)  # str.upper can change a length.
-
-RELABEL = Option("relabel", "Map the data's label letters or feature types to labels: H=M,h=M,U=?", str, labelled=True)
 
 
 class LetterTask(Task):
@@ -47,7 +45,9 @@ class LetterTask(Task):
         record.sequence = record.sequence.translate(_UPPER)
 
     def prepare_known(self, record: Record, options: Options) -> None:
-        mapping = _relabelling(options["relabel"])
+        mapping = relabelling(options["relabel"])
+        if long := [label for label in mapping.values() if len(label) > 1]:
+            raise UsageError(f"--relabel maps to labels of one letter, not to '{long[0]}'")
         if record.labels is None and record.features is not None:
             labels = [UNCOVERED] * len(record.sequence)
             for feature in record.features:
@@ -128,19 +128,9 @@ class LetterTask(Task):
                     hits += 1
                 if partner or open_.isdisjoint(known[feature.start : feature.end]):
                     found.append(feature)
-            measures |= segment_measures(type_, hits, true, found)
+            measures |= segment_measures(type_, hits, len(true), len(found))
         return measures
 
 
 def _until(features: list[Feature], end: int) -> "takewhile[Feature]":
     return takewhile(lambda feature: feature.start < end, features)
-
-
-def _relabelling(text: str | None) -> dict[str, str]:
-    mapping = {}
-    for pair in text.split(",") if text else ():
-        old, _, new = (part.strip() for part in pair.rpartition("="))
-        if not old or len(new) != 1:
-            raise UsageError(f"--relabel takes pairs such as H=M,U=?, and '{pair}' is not one")
-        mapping[old] = new
-    return mapping

@@ -55,3 +55,16 @@ def resolve(given: Options, declared: Iterable[Option], defaults: Options) -> di
             raise UsageError(f"{flag} does not apply to this task and model; {suggestion(flag, flags)}")
         values[name] = options[name].checked(value)
     return values
+
+
+RELABEL = Option("relabel", "Map the data's label letters or feature types to labels: H=M,h=M,U=?", str, labelled=True)
+
+
+def relabelling(text: str | None) -> dict[str, str]:
+    mapping = {}
+    for pair in text.split(",") if text else ():
+        old, _, new = (part.strip() for part in pair.rpartition("="))
+        if not (old and new):
+            raise UsageError(f"--relabel takes pairs such as H=M,U=?, and '{pair}' is not one")
+        mapping[old] = new
+    return mapping

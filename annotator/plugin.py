@@ -1,26 +1,46 @@
 """All that a plugin may import from the engine. The bundled plugins use nothing else."""
 
-from annotator.arrays import Flags, Floats, Integers, indices_in, runs
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, indices_in, native, ranges, runs
 from annotator.batch import Batch
 from annotator.errors import DataError, RecordError, UsageError
 from annotator.files import suffix_of, text_file
 from annotator.formats.base import Fit, Piece, Reader, Writer
+from annotator.formats.table import read_table
 from annotator.grammar.compiler import Grammar
+from annotator.grammar.transforms import blocks_of_one_state
 from annotator.hookspecs import hookimpl
 from annotator.lattice.decoders import Decoded
+from annotator.lattice.lattice import Lattice
+from annotator.lattice.spans import span_probabilities
 from annotator.letters import LetterTask
 from annotator.models.encoder import DenseWindow, Encoder, Features, Window
-from annotator.models.labeller import Labeller
+from annotator.models.labeller import Examples, Labeller, State, Sum
+from annotator.models.linear import Linear
 from annotator.models.model import BundledModel, Model
 from annotator.models.symbols import WINDOW, Place, Width, reach_of
-from annotator.options import Option, Options
+from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.records import Annotation, Feature, Note, Record, Remark, Result
-from annotator.task import Measures, Task
+from annotator.run.inputs import read_records
+from annotator.task import Measures, Task, segment_measures
 
 __all__ = [
-    "WINDOW", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow", "Encoder",
-    "Feature", "Features", "Fit", "Flags", "Floats", "Grammar", "Integers", "Labeller", "LetterTask",
-    "Measures", "Model", "Note", "Option", "Options", "Piece", "Place", "Reader", "Record", "RecordError",
-    "Remark", "Result", "Task", "UsageError", "Width", "Window", "Writer", "hookimpl", "indices_in",
-    "reach_of", "runs", "suffix_of", "text_file",
+    "RELABEL", "WINDOW", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow", "Encoder",
+    "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "Grammar", "Integers", "Labeller", "Lattice",
+    "LetterTask", "Linear", "Measures", "Model", "Note", "Option", "Options", "Piece", "Place", "Reader", "Record",
+    "RecordError", "Remark", "Result", "State", "Sum", "Task", "UsageError", "Width", "Window", "Writer",
+    "blocks_of_one_state", "bounds_of", "code_points", "compiled", "hookimpl", "indices_in", "native", "ranges",
+    "reach_of", "read_records", "read_table", "relabelling", "runs", "segment_measures", "span_probabilities",
+    "suffix_of", "text_file",
 ]  # fmt: skip
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile with Numba, under the engine's options and cache. Import the module that uses it late."""
+    from annotator.lattice.jit import allocating_kernel
+
+    return allocating_kernel(function)

@@ -9,7 +9,12 @@ Value = TypeVar("Value")
 
 
 class Feature(Struct, omit_defaults=True):
-    """A typed stretch of a record. `score` is a posterior probability, where the model has them."""
+    """A typed stretch of a record.
+
+    Attributes:
+        score: A posterior probability, where the model has them.
+        model: The model that found it, where several ran for its task.
+    """
 
     task: str
     type: str
@@ -17,6 +22,7 @@ class Feature(Struct, omit_defaults=True):
     end: int
     text: str | None = None
     score: float | None = None
+    model: str | None = None
 
 
 class Note(Struct):
@@ -97,6 +103,7 @@ class Result(Struct, omit_defaults=True, kw_only=True):
         sequence: The letters as they were scored. JSON output leaves them out.
         labels: By task, one letter a position.
         posteriors: By task and label, one probability a position; only on request.
+        positions: Where a task's positions are not the letters, the start and end of each.
     """
 
     id: str
@@ -108,3 +115,4 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     labels: dict[str, str] = {}
     features: list[Feature]
     posteriors: dict[str, dict[str, list[float]]] = {}
+    positions: dict[str, list[tuple[int, int]]] = {}

@@ -11,7 +11,7 @@ from annotator.lattice.decoders import Decoded
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
 from annotator.options import Option, Options
-from annotator.records import Annotation, Feature, Record
+from annotator.records import Annotation, Record
 
 if TYPE_CHECKING:
     from annotator.models.model import Model
@@ -25,7 +25,8 @@ class Task(ABC):
     Attributes:
         content: What its records hold: "sequence" or "text".
         default_model: The bundled model that `-t` means. With one, the task also runs when none is asked for.
-        training_shard: How many characters of records make one shard of training data.
+        group: How many characters of records are decoded together. Their scores should stay in the CPU's cache.
+        training_shard: How many make one shard of training data.
         record_term: The Sequence Ontology term of a record, for GFF3.
         terms: By feature type, its term, and perhaps a second one as an accession for `Ontology_term`.
     """
@@ -34,6 +35,7 @@ class Task(ABC):
     content: ClassVar[str] = "sequence"
     default_model: ClassVar[str | None] = None
     options: ClassVar[tuple[Option, ...]] = ()
+    group: ClassVar[int] = 80_000
     training_shard: ClassVar[int] = 60_000
     record_term: ClassVar[str] = "region"
     terms: ClassVar[Mapping[str, tuple[str, ...]]] = {}
@@ -60,7 +62,7 @@ class Task(ABC):
         """The sequences to label. Tasks that inherit one `split` share the batch and its encodings."""
 
     @abstractmethod
-    def grammar(self, records: Sequence[Record]) -> str:
+    def grammar(self, records: Sequence[Record], options: Options) -> str:
         """The grammar to train on these records: a registered name, or TOML."""
 
     def check_grammar(self, grammar: Grammar) -> None:  # noqa: B027
@@ -91,10 +93,10 @@ class Task(ABC):
         """For each measure, a numerator and a denominator. Evaluation sums both over the records."""
 
 
-def segment_measures(name: str, hits: int, true: Sequence[Feature], found: Sequence[Feature]) -> Measures:
+def segment_measures(name: str, hits: int, true: int, found: int) -> Measures:
     """Precision, recall and F1, each as a ratio of sums."""
     return {
-        f"{name} precision": (hits, len(found)),
-        f"{name} recall": (hits, len(true)),
-        f"{name} F1": (2 * hits, len(found) + len(true)),
+        f"{name} precision": (hits, found),
+        f"{name} recall": (hits, true),
+        f"{name} F1": (2 * hits, found + true),
     }

@@ -36,7 +36,7 @@ def compare(name: str, follows: np.ndarray, every: int, targets: tuple[float, ..
     """We take all of yeast, and hmmlearn one protein in `every`. Both look up their own emissions."""
     model, peer = twins(follows)
     proteins, graph = records(YEAST), model.labeller.grammar.graph
-    batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins)]
+    batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins, model.task.group)]
     few = model.task.split(proteins[::every])
     symbols = np.array([[STANDARD.index(letter)] for one in few.records for letter in one.sequence])
     lengths = np.diff(few.bounds)

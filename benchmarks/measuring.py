@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from annotator import Record
-from annotator.run.inputs import Inputs, parsed
+from annotator.run.inputs import read_records
 
 DATA = Path(os.environ["ANNOTATOR_DATA"])
 YEAST = DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz"
@@ -34,7 +34,7 @@ class Cost(NamedTuple):
 
 
 def records(*paths: Path) -> list[Record]:
-    return [one for shard in Inputs(list(paths)).shards() for one in parsed(shard.items) if isinstance(one, Record)]
+    return list(read_records(paths))
 
 
 def seconds(work: Callable[[], Any], repeats: int = 3) -> float:

@@ -9,7 +9,7 @@ import msgspec
 
 import annotator
 from annotator.formats.table import read_table
-from annotator.run.inputs import Inputs, parsed
+from annotator.run.inputs import read_records
 from annotator.training.scores import Comparison
 
 DATA = Path(os.environ["ANNOTATOR_DATA"])
@@ -18,8 +18,7 @@ SOURCES = msgspec.toml.decode(Path(__file__).with_name("sources.toml").read_byte
 
 
 def records(*paths: Path) -> list[annotator.Record]:
-    found = (one for shard in Inputs(list(paths)).shards() for one in parsed(shard.items))
-    return [one for one in found if isinstance(one, annotator.Record)]
+    return list(read_records(paths))
 
 
 def folds(path: Path) -> dict[str, str]:

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import msgspec
 import numpy as np
@@ -38,6 +38,11 @@ class BundledModel:
 
     name: str
     path: Path
+
+    @classmethod
+    def all_in(cls, folder: Path) -> list[Self]:
+        """Each .npz of the folder, named after its file."""
+        return [cls(path.stem, path) for path in sorted(folder.glob("*.npz"))]
 
 
 class _Encoder(msgspec.Struct):

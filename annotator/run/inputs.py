@@ -134,6 +134,15 @@ class Inputs:
             text += more + file.readline(HEAD)
 
 
+def read_records(sources: Sources) -> Iterator[Record]:
+    """The records of some inputs, in order. One that cannot be read is an error."""
+    for one in parsed(item for shard in Inputs(sources).shards() for item in shard.items):
+        if type(one) is Note:
+            raise DataError(str(one))
+        if isinstance(one, Record) and not one.deleted:
+            yield one
+
+
 def refuse_as_output(output: PathLike | None, sources: Sources) -> None:
     paths = [one for one in (sources if isinstance(sources, list | tuple) else [sources]) if _is_path(one)]
     if output and Path(output).is_file() and any(Path(one).exists() and Path(one).samefile(output) for one in paths):

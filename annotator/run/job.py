@@ -13,6 +13,7 @@ import numpy as np
 from annotator.batch import Batch
 from annotator.errors import DataError
 from annotator.formats.base import Piece, Writer
+from annotator.lattice.decoders import Decoded
 from annotator.models.model import Model, default_model
 from annotator.options import Option, Options
 from annotator.records import Annotation, Note, Record, Remark, Result
@@ -86,7 +87,7 @@ class Job:
         records = survivors(self._read(shard, part), self._prepare, part.rejected)
         live = [record for record in records if not record.deleted]
         results: dict[int, Result | Note] = {}
-        for group in groups(live):
+        for group in groups(live, min(model.task.group for model in self.models)):
             members = [live[index] for index in group]
             results.update(zip(map(id, members), self._label(members), strict=True))
         for record in records:
@@ -139,15 +140,13 @@ class Job:
                 cause = "meets its constraints" if bound else "fits it"
                 reason = f"no path through the grammar of {model.name} {cause}; the last ends at {position + 1}"
                 notes.setdefault(index, records[index].note(reason))
+            rivals = sum(other.task is task for other in self.asked) > 1
             for index, annotation in enumerate(annotations):
                 records[index].extra[task.name] = annotation or Annotation([])
                 if annotation and asked:
-                    _add(results[index], task, annotation)
+                    _add(results[index], task, annotation, model.name if rivals else None)
                 if asked and self.posteriors:
-                    own = decoded.posteriors[batch.record_bounds[index] : batch.record_bounds[index + 1]]
-                    columns = np.round(own.T.astype(np.float64), 4).tolist()
-                    by_label = zip(decoded.lattice.graph.labels, columns, strict=True)
-                    results[index].posteriors.setdefault(task.name, {}).update(by_label)
+                    _add_posteriors(results[index], model.name if rivals else task.name, batch, index, decoded)
         return [notes.get(index, result) for index, result in enumerate(results)]
 
     def _blank(self, record: Record) -> Result:
@@ -178,7 +177,9 @@ def check_file(source: str, records: Sequence[Record], tasks: Iterable[Task], op
         raise DataError(f"{source}: {error}") from None
 
 
-def _add(result: Result, task: Task, annotation: Annotation) -> None:
+def _add(result: Result, task: Task, annotation: Annotation, model: str | None) -> None:
+    for feature in annotation.features if model else ():
+        feature.model = model
     several = bool(result.features)
     result.features += annotation.features
     if several:
@@ -186,3 +187,11 @@ def _add(result: Result, task: Task, annotation: Annotation) -> None:
     result.attributes.update(annotation.attributes)
     if annotation.labels is not None:
         result.labels[task.name] = annotation.labels
+
+
+def _add_posteriors(result: Result, key: str, batch: Batch, index: int, decoded: Decoded) -> None:
+    own = slice(*batch.record_bounds[index : index + 2])
+    columns = np.round(decoded.posteriors[own].T.astype(np.float64), 4).tolist()
+    result.posteriors[key] = dict(zip(decoded.lattice.graph.labels, columns, strict=True))
+    if own.stop - own.start != result.length:
+        result.positions[key] = list(zip(batch.starts[own].tolist(), batch.ends[own].tolist(), strict=True))

@@ -13,9 +13,6 @@ from annotator.lattice.lattice import Lattice
 from annotator.models.model import Model, default_model
 from annotator.records import Annotation, Note, Record
 
-# Positions that are decoded together. Their scores stay in the CPU's cache, and the lanes are still full.
-GROUP = 80_000
-
 
 class Labelled(NamedTuple):
     """A batch's annotations. A record with no legal path has None, and its `dead_ends` say where."""
@@ -37,7 +34,7 @@ def survivors(records: Iterable[Record], check: Callable[[Record], None], reject
     return kept
 
 
-def groups(records: Sequence[Record], size: int = GROUP) -> Iterable[list[int]]:
+def groups(records: Sequence[Record], size: int) -> Iterable[list[int]]:
     return groups_of_like_length([len(record.sequence) for record in records], size)
 
 
@@ -59,7 +56,7 @@ def meet_requirements(records: Sequence[Record], tasks: Iterable[str]) -> None:
     for task in sorted(tasks):
         model = default_model(task)
         meet_requirements(records, model.requires)
-        for group in groups(records):
+        for group in groups(records, model.task.group):
             members = [records[index] for index in group]
             for record, annotation in zip(
                 members, label(model, model.task.split(members), None).annotations, strict=True

@@ -70,7 +70,7 @@ class Data:
     def keep_legal(self, grammar: Grammar, options: Options) -> None:
         """Leave out the labellings that no path through the grammar has."""
         graph, ends = grammar.graph.tied(np.zeros(grammar.graph.states, int)), dict[int, int]()
-        for group in groups(self.records):
+        for group in groups(self.records, self.task.group):
             batch = self.task.split([self.records[index] for index in group])
             allowed = self.task.training_labels(batch, graph.labels, options)
             lattice = Lattice(graph, np.zeros(graph.arcs), np.zeros((batch.positions, 1)), batch.bounds, allowed)

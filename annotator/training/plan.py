@@ -66,7 +66,7 @@ def plan_for(data: Data, kind: type[Labeller], grammar: PathLike | None, options
     """The plan, with the data cut down to the records that it can read."""
     task = data.task
     check_decoder(decoder)
-    compiled = load_grammar(grammar or task.grammar(data.records))
+    compiled = load_grammar(grammar or task.grammar(data.records, options))
     task.check_grammar(compiled)
     compiled = compiled if kind.hidden else flatten(compiled)
     encoders = task.encoders(options, kind)

@@ -50,7 +50,7 @@ class Verdict(NamedTuple):
 def judge(model: Model, records: Sequence[Record], decoder: str) -> list[Verdict]:
     """A record for which the model has no path counts as wrong everywhere."""
     names, verdicts = model.labeller.grammar.graph.labels, {}
-    for group in groups(records):
+    for group in groups(records, model.task.group):
         batch = model.task.split([records[index] for index in group])
         decoded, annotations, _ = label(model, batch, decoder)
         known = model.task.known_labels(batch, names)

@@ -13,4 +13,4 @@ def annotator_tasks() -> list[Task]:
 
 @hookimpl
 def annotator_models() -> list[BundledModel]:
-    return [BundledModel(path.stem, path) for path in sorted(Path(__file__).with_name("models").glob("*.npz"))]
+    return BundledModel.all_in(Path(__file__).with_name("models"))

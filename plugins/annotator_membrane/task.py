@@ -85,7 +85,7 @@ class Membrane(LetterTask):
         own = Feature(self.name, by_term.get(feature.type, feature.type), feature.start, feature.end)
         return super().label_of(own, record) or uniprot_label(feature, record)
 
-    def grammar(self, records: Sequence[Record]) -> str:
+    def grammar(self, records: Sequence[Record], options: Options) -> str:
         return "membrane"
 
     def check_grammar(self, grammar: Grammar) -> None:

@@ -1,0 +1,33 @@
+"""Biomedical entities in text."""
+
+from pathlib import Path
+
+from annotator.plugin import BundledModel, Encoder, Labeller, Reader, Task, Writer, hookimpl
+from annotator_bioner.emissions import Emission
+from annotator_bioner.features import WordFeatures
+from annotator_bioner.formats import bioc, conll, jsonl, medline, plain, pubmed, pubtator
+from annotator_bioner.kinds import SVM, Dictionary, Matches
+from annotator_bioner.task import BioNer
+
+
+@hookimpl
+def annotator_tasks() -> list[Task]:
+    return [BioNer()]
+
+
+@hookimpl
+def annotator_encoders() -> list[type[Encoder]]:
+    return [WordFeatures, Emission, Matches]
+
+
+@hookimpl
+def annotator_models() -> list[type[Labeller] | BundledModel]:
+    return [SVM, Dictionary, *BundledModel.all_in(Path(__file__).with_name("models"))]
+
+
+@hookimpl
+def annotator_formats() -> list[Reader | Writer]:
+    return [
+        pubmed.PubMed(), medline.Medline(), pubtator.PubTator(), bioc.BiocXml(), bioc.BiocJson(), conll.Conll(),
+        jsonl.JsonLines(), plain.PlainText(), pubtator.PubTatorWriter(), bioc.BiocWriter(), conll.ConllWriter(),
+    ]  # fmt: skip

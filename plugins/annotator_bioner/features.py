@@ -1,0 +1,117 @@
+"""Sparse indicator features of tokens."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, Self, cast
+
+import numpy as np
+from msgspec.structs import replace
+
+from annotator.plugin import Batch, Encoder, Features, Floats, Integers, bounds_of
+from annotator_bioner import templates
+from annotator_bioner.classes import WordClasses
+from annotator_bioner.hashing import Numbering, joined, packed, unpacked
+from annotator_bioner.lexicon import Lexicon
+from annotator_bioner.tokens import Tokens, shifted
+
+
+class _Table(NamedTuple):
+    """Rows of features, and the row that each token takes. Row i has `keys[bounds[i]:bounds[i + 1]]`."""
+
+    keys: Integers
+    bounds: Integers
+    taken: Integers
+
+
+class Product:
+    """X = left @ right. Many tokens take one row of `right`, whose weights are then summed only once."""
+
+    def __init__(self, left: Any, right: Any) -> None:
+        self.left, self.right = left, right
+
+    def scores(self, weights: Floats) -> Floats:
+        return self.left @ (self.right @ weights)
+
+    def counts(self, flow: Floats) -> Floats:
+        return self.right.T @ (self.left.T @ flow)
+
+
+def indicators(columns: Integers, bounds: Integers, width: int) -> Any:
+    """The sparse matrix whose row i has ones at `columns[bounds[i]:bounds[i + 1]]`, except for -1."""
+    from scipy import sparse
+
+    known = columns >= 0
+    before = np.zeros(len(known) + 1, np.int32)
+    np.cumsum(known, out=before[1:])
+    parts = (np.ones(before[-1], np.float32), columns[known].astype(np.int32, copy=False), before[bounds])
+    return sparse.csr_array(parts, (len(bounds) - 1, width))
+
+
+class WordFeatures(Encoder, frozen=True):
+    """The words two to each side of a token, or with `rich` all the templates.
+
+    Attributes:
+        lexicons: The training data's entities, and any lists of the user's.
+        keys: The features that training saw at least `least_count` times.
+    """
+
+    name = "words"
+    rich: bool = True
+    products: bool = False
+    least_count: int = 2
+    classes: WordClasses = WordClasses()
+    lexicons: tuple[Lexicon, ...] = ()
+    keys: bytes = b""
+
+    @property
+    def width(self) -> int:
+        return len(self.keys) // 8
+
+    @cached_property
+    def _numbering(self) -> Numbering:
+        return Numbering(unpacked(self.keys))
+
+    def fitted(self, batch: Batch) -> Self:
+        tokens = cast(Tokens, batch)
+        own = replace(self, lexicons=(Lexicon.learned(tokens, True), *self.lexicons)) if self.rich else self
+        kept, uses = [], []
+        for keys, bounds, taken in own.tables(tokens):
+            numbering = Numbering(keys)
+            counts = np.bincount(
+                numbering.numbers, np.repeat(np.bincount(taken, None, len(bounds) - 1), np.diff(bounds))
+            )
+            kept.append(keys[numbering.firsts][counts >= self.least_count])
+            uses.append(counts[counts >= self.least_count])
+        # With the common features first, their weights share the CPU's cache.
+        return replace(own, keys=packed(np.concatenate(kept)[np.argsort(-np.concatenate(uses), kind="stable")]))
+
+    def encode(self, batch: Batch) -> Features:
+        tables = list(self.tables(cast(Tokens, batch)))
+        first_row = bounds_of(len(table.bounds) - 1 for table in tables)
+        taken = np.column_stack([table.taken + first for table, first in zip(tables, first_row, strict=False)])
+        columns = np.concatenate([self._numbering[table.keys] for table in tables])
+        right = indicators(columns, bounds_of(np.concatenate([np.diff(one.bounds) for one in tables])), self.width)
+        return Product(indicators(taken.ravel(), np.arange(len(taken) + 1) * len(tables), first_row[-1]), right)
+
+    def tables(self, tokens: Tokens) -> Iterator[_Table]:
+        words = tokens.words
+        classes = self.classes.of(words.lower)[: None if self.classes.words else 0]
+        for offset in templates.OFFSETS:
+            values = templates.of_word(words, classes, offset) if self.rich else [("exact", words.exact)]
+            # A last row stands for what lies beyond the sentence.
+            named = [(f"{name} at {offset}", np.append(one, one.dtype.type(0))) for name, one in values]
+            yield _table(named, shifted(tokens.word, tokens.bounds, offset, len(words)))
+        each = np.arange(tokens.positions)
+        yield _table([("bias", np.zeros(1, int))], np.zeros_like(each))
+        if self.products:
+            yield _table(templates.products(tokens), each)
+        if self.rich:
+            word, grams = words.grams(4)
+            yield _Table(grams, np.searchsorted(word, np.arange(len(words) + 1)), tokens.word)
+            yield _table(templates.of_chunk(tokens), tokens.chunk)
+            yield _table(templates.of_token(tokens, classes, [one.find(tokens) for one in self.lexicons]), each)
+
+
+def _table(named: Iterable[tuple[str, Integers]], taken: Integers) -> _Table:
+    keys = np.column_stack([joined(values, name) for name, values in named])
+    return _Table(keys.ravel(), np.arange(len(keys) + 1) * keys.shape[1], taken)

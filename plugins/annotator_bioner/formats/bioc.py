@@ -1,0 +1,143 @@
+"""BioC, in XML and in JSON. Passages keep their offsets, with line ends in the gaps between them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+from xml.etree.ElementTree import Element, ParseError
+
+import msgspec
+
+from annotator.plugin import DataError, Feature, Fit, Note, Options, Piece, Reader, Record, Result, Task, Writer
+from annotator_bioner.formats.markup import elements, parsed
+
+_OPENING = re.compile(r"<(document)(?:\s[^<>]*|/)?>")
+WIDEST_GAP = 100_000
+
+
+class _Location(msgspec.Struct):
+    offset: int
+    length: int
+
+
+class _Annotation(msgspec.Struct):
+    locations: list[_Location]
+    text: str | None = None
+    infons: dict[str, Any] = {}
+
+
+class _Part(msgspec.Struct):
+    """A document, a passage or a sentence."""
+
+    id: str | int = ""
+    offset: int = 0
+    text: str | None = None
+    passages: list["_Part"] = []
+    sentences: list["_Part"] = []
+    annotations: list[_Annotation] = []
+
+
+def _record(document: _Part, source: str, line: int) -> Record | Note:
+    record = Record(str(document.id).strip(), "", "", source, line)
+    parts = [document, *(one for passage in document.passages for one in (passage, *passage.sentences))]
+    texts, features, reached, shift = list[str](), [], 0, 0
+    for part in parts:
+        if part.text:
+            if part.offset - reached > WIDEST_GAP:
+                return record.note(f"a passage at {part.offset} lies far past the one before")
+            # Where a file leaves no room between passages, they and their annotations are moved apart.
+            start = max(part.offset, reached + bool(texts))
+            texts += ["\n" * (start - reached), part.text]
+            reached, shift = start + len(part.text), start - part.offset
+        for one in (one for one in part.annotations if one.locations):
+            first = min(place.offset for place in one.locations) + shift
+            last = max(place.offset + place.length for place in one.locations) + shift
+            text = one.text if len(one.locations) == 1 else None
+            features.append(Feature("", str(one.infons.get("type", "entity")), first, last, text))
+    record.sequence, record.features = "".join(texts), features
+    return record if record.id else record.note("the document has no id")
+
+
+def _part(element: Element) -> _Part:
+    annotations = [
+        _Annotation(
+            [
+                _Location(int(place.get("offset", "")), int(place.get("length", "")))
+                for place in one.findall("location")
+            ],
+            one.findtext("text"),
+            {infon.get("key", ""): infon.text for infon in one.findall("infon")},
+        )
+        for one in element.findall("annotation")
+    ]
+    passages, sentences = (list(map(_part, element.findall(name))) for name in ("passage", "sentence"))
+    offset = int(element.findtext("offset", "0"))
+    return _Part(element.findtext("id", ""), offset, element.findtext("text"), passages, sentences, annotations)
+
+
+class BiocXml(Reader):
+    name = "bioc-xml"
+    content = "text"
+    border = re.compile("<document>")
+    bulk = 3
+
+    def fit(self, head: str, suffix: str) -> Fit:
+        return Fit.CERTAIN if head.lstrip().startswith("<") and "<collection" in head else Fit.NONE
+
+    def parse(self, piece: Piece) -> Iterator[Record | Note]:
+        for line, _, content in elements(piece, _OPENING, "collection"):
+            try:
+                yield _record(_part(parsed(content)), piece.source, line)
+            except (ParseError, ValueError, RecursionError) as error:
+                yield Note(piece.source, line, "", f"the document is not valid BioC: {error}")
+
+
+class _Collection(msgspec.Struct):
+    documents: list[msgspec.Raw]
+
+
+class BiocJson(Reader):
+    """A record's line is its number in the file."""
+
+    name = "bioc-json"
+    content = "text"
+
+    def fit(self, head: str, suffix: str) -> Fit:
+        return Fit.CERTAIN if re.match(r"\s*[\[{]", head) and re.search(r'"documents"\s*:\s*\[', head) else Fit.NONE
+
+    def parse(self, piece: Piece) -> Iterator[Record | Note]:
+        try:
+            found: Any = msgspec.json.decode(piece.text, type=_Collection | list[_Collection])
+        except (msgspec.DecodeError, RecursionError) as error:
+            raise DataError(f"{piece.source}: not BioC JSON, or cut short: {error}") from None
+        collections = found if isinstance(found, list) else [found]
+        for number, document in enumerate((one for each in collections for one in each.documents), 1):
+            try:
+                yield _record(msgspec.json.decode(document, type=_Part), piece.source, number)
+            except (msgspec.DecodeError, RecursionError) as error:
+                yield Note(piece.source, number, "", f"the document is not valid BioC: {error}")
+
+
+class BiocWriter(Writer):
+    name = "bioc-json"
+    suffixes = (".bioc",)
+    content = "text"
+    head = '{"source": "annotator", "date": "", "key": "", "infons": {}, "documents": ['
+    separator, tail = ",", "\n]}\n"
+
+    def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
+        annotations = [
+            {
+                "id": str(number),
+                "infons": {
+                    key: str(value)
+                    for key, value in {"type": one.type, "score": one.score, "model": one.model}.items()
+                    if value is not None
+                },
+                "text": one.text,
+                "locations": [_Location(one.start, one.end - one.start)],
+            }
+            for number, one in enumerate(result.features, 1)
+        ]
+        empty: dict[str, Any] = {"infons": {}, "relations": []}
+        passage = {"offset": 0, "text": result.text, "sentences": [], "annotations": annotations, **empty}
+        return "\n" + msgspec.json.encode({"id": result.id, "passages": [passage], "annotations": [], **empty}).decode()

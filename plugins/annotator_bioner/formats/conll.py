@@ -1,0 +1,98 @@
+"""CoNLL: a token and its tag on each line, and a blank line after each sentence."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from annotator.plugin import Feature, Fit, Note, Options, Piece, Reader, Record, Result, Task, Writer
+from annotator_bioner.tokens import TOKENISED, tokenise
+
+_DOCUMENT = re.compile(r"###MEDLINE:(.*)|# newdoc(?: id = (.*))?|-DOCSTART-.*")
+_TAG = re.compile(r"[Oo]|([BIESLUbieslu])(?:[-_](\S.*))?")
+_Row = tuple[int, str]
+
+
+class Conll(Reader):
+    """The first column is the token and the last its tag, in IOB1, IOB2 or BIOES.
+
+    A record is a document, or a sentence if none is marked. Its text has one sentence a line.
+    """
+
+    name = "conll"
+    content = "text"
+
+    def fit(self, head: str, suffix: str) -> Fit:
+        rows = [row.split() for row in head.split("\n")[:200] if row.strip() and not _DOCUMENT.match(row)]
+        tagged = sum(len(row) > 1 and bool(_TAG.fullmatch(row[-1])) for row in rows)
+        named = suffix in (".conll", ".iob", ".iob2", ".bio")
+        return Fit.CERTAIN if named or (tagged > 1 and tagged >= 0.8 * len(rows)) else Fit.NONE
+
+    def parse(self, piece: Piece) -> Iterator[Record | Note]:
+        documents: list[tuple[str | None, int, list[_Row]]] = []
+        marked = False
+        for solid, rows in groupby(enumerate(piece.text.split("\n"), piece.line), lambda row: bool(row[1].strip())):
+            for index, (line, row) in enumerate(rows if solid else ()):
+                if mark := _DOCUMENT.match(row):
+                    documents.append(((mark[1] or mark[2] or "").strip(), line, []))
+                    marked = True
+                elif not (row.startswith("# ") and not _TAG.fullmatch(row.split()[-1])):
+                    if not documents or (not marked and index == 0):
+                        documents.append((None, line, []))
+                    documents[-1][2].append((line, row))
+            if documents and not solid:
+                documents[-1][2].append((0, ""))
+        for number, (id_, line, content) in enumerate(documents, 1):
+            name = id_ or f"{Path(piece.source).name}:{number}"
+            yield _filled(Record(name, "", "", piece.source, line, extra={TOKENISED: True}), content)
+
+
+def _filled(record: Record, rows: list[_Row]) -> Record | Note:
+    parts: list[str] = []
+    features: list[Feature] = []
+    length, separator, open_ = 0, "", False
+    tagged = any(len(row.split()) > 1 for _, row in rows)
+    for line, row in rows:
+        if not row:
+            separator, open_ = separator and "\n", False
+            continue
+        cells = [cell.strip() for cell in row.strip().split("\t")] if "\t" in row.strip() else row.split()
+        tag = _TAG.fullmatch(cells[-1] if tagged else "O") if len(cells) > tagged else None
+        if not tag:
+            return Note(record.source, line, record.id, f"'{cells[-1][:40]}' is not a tag such as O, B-gene or I-gene")
+        start, part, type_ = length + len(separator), (tag[1] or "O").upper(), tag[2] or "entity"
+        parts += (separator, cells[0])
+        length, separator = start + len(cells[0]), " "
+        if part in "IEL" and open_ and features[-1].type == type_:
+            features[-1].end = length
+        elif part != "O":
+            features.append(Feature("", type_, start, length))
+        open_ = part in "BI"
+    record.sequence, record.features = "".join(parts), features if tagged else None
+    return record
+
+
+class ConllWriter(Writer):
+    """IOB2. A token has one tag, so of entities that overlap only the first is written."""
+
+    name = "conll"
+    suffixes = (".conll", ".iob2")
+    content = "text"
+
+    def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
+        text, given = result.text or "", TOKENISED in result.attributes
+        tokens = tokenise([Record("", text, extra={TOKENISED: True} if given else {})])
+        edges = tokens.chunk_bounds if given else np.arange(tokens.positions + 1)
+        starts, ends = tokens.starts[edges[:-1]], tokens.ends[edges[1:] - 1]
+        tags = ["O"] * len(starts)
+        for one in result.features:
+            first, last = np.searchsorted(starts, (one.start, one.end)).tolist()
+            if set(tags[first:last]) == {"O"}:
+                type_ = "_".join(one.type.split())
+                tags[first:last] = [f"B-{type_}", *[f"I-{type_}"] * (last - first - 1)]
+        lines, closing = [f"# newdoc id = {' '.join(result.id.split())}\n"], set(tokens.bounds.tolist())
+        for start, end, tag, after in zip(starts.tolist(), ends.tolist(), tags, edges[1:].tolist(), strict=True):
+            lines.append(f"{text[start:end]}\t{tag}\n" + "\n" * (after in closing))
+        return "".join(lines)

@@ -1,0 +1,36 @@
+"""MEDLINE's tagged text, which PubMed exports as .nbib."""
+
+import re
+from collections.abc import Iterator
+
+from annotator.plugin import Fit, Note, Piece, Reader, Record, Remark
+
+_ENTRY = re.compile(r"^(?=\ufeff?PMID- )", re.MULTILINE)
+_FIELD = re.compile(r"^\ufeff?([A-Z]{2,4}) {0,2}- ", re.MULTILINE)
+
+
+class Medline(Reader):
+    name = "medline"
+    content = "text"
+    border = _ENTRY
+    bulk = 3
+
+    def fit(self, head: str, suffix: str) -> Fit:
+        return Fit.CERTAIN if _ENTRY.search(head) else Fit.NONE
+
+    def parse(self, piece: Piece) -> Iterator[Record | Note]:
+        before, *entries = _ENTRY.split(piece.text)
+        if before.strip():
+            yield Remark(piece.source, piece.line, "", "the text before the first PMID is skipped")
+        line = piece.line + before.count("\n")
+        for entry in entries:
+            fields: dict[str, list[str]] = {}
+            _, *parts = _FIELD.split(entry)
+            for tag, value in zip(parts[::2], parts[1::2], strict=True):
+                fields.setdefault(tag, []).append(" ".join(value.split()))
+            title = next((fields[tag][0] for tag in ("TI", "TT", "BTI") if tag in fields), "")
+            record = Record(
+                fields["PMID"][0], "\n".join([title, *fields.get("AB", ())]), "", piece.source, line, version=1
+            )
+            yield record if record.id.isdecimal() else record.note("its PMID is not a number")
+            line += entry.count("\n")

@@ -1,0 +1,89 @@
+"""Lists of terms, matched token by token without regard to case."""
+
+import zlib
+from collections import Counter, defaultdict
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from msgspec import Struct
+
+from annotator.plugin import DataError, Record, read_table
+from annotator_bioner.hashing import Phrases
+from annotator_bioner.tags import Spans
+from annotator_bioner.tokens import TOKENISED, Tokens, tokenise
+
+
+class Lexicon(Struct, frozen=True, dict=True):
+    """Terms, one a line, and the number of each one's type.
+
+    Attributes:
+        sources: For a term that only one training text has, that text's checksum, and otherwise 0. A text is not
+            shown its own terms, or a model would learn to trust the list far more than new texts deserve.
+    """
+
+    types: tuple[str, ...] = ()
+    terms: str = ""
+    type_of: tuple[int, ...] = ()
+    sources: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        count = self.terms.count("\n")
+        if len(self.type_of) != count or len(self.sources) not in (0, count) or not (
+            set(self.type_of) <= set(range(len(self.types)))
+        ):  # fmt: skip
+            raise ValueError("the terms and their types do not fit each other")
+
+    @classmethod
+    def of(cls, votes: dict[str, Counter[str]], sources: tuple[int, ...] = ()) -> Self:
+        types = sorted(set().union(*votes.values()))
+        type_of = tuple(types.index(counts.most_common(1)[0][0]) for counts in votes.values())
+        return cls(tuple(types), "".join(f"{term}\n" for term in votes), type_of, sources)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        for _, (term, type_) in read_table(path, ("term", "type")):
+            votes[_plain(term)][type_] += 1
+        if not votes:
+            raise DataError(f"{path} has no terms")
+        return cls.of(votes)
+
+    @classmethod
+    def learned(cls, tokens: Tokens, hide_own: bool) -> Self:
+        """The known entities, each with its commonest type."""
+        votes: dict[str, Counter[str]] = defaultdict(Counter)
+        sources: dict[str, int] = {}
+        for record in tokens.records:
+            checksum = _checksum(record)
+            for one in record.features or ():
+                term = _plain(record.sequence[one.start : one.end])
+                votes[term][one.type] += 1
+                sources[term] = checksum if sources.get(term, checksum) == checksum else 0
+        return cls.of(votes, tuple(sources.values()) if hide_own else ())
+
+    @cached_property
+    def _phrases(self) -> Phrases:
+        tokens = tokenise([Record("", self.terms, extra={TOKENISED: True})])
+        line_ends = np.cumsum([len(term) + 1 for term in self.terms.split("\n")[:-1]])
+        bounds = np.searchsorted(tokens.starts, np.append(0, line_ends))
+        return Phrases(tokens.lower, bounds[:-1], bounds[1:])
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.array(self.type_of, int), np.array(self.sources or [0] * len(self.type_of), int)
+
+    def find(self, tokens: Tokens) -> Spans:
+        type_of, sources = self._arrays
+        readers = np.array([_checksum(record) for record in tokens.records], int)[tokens.owners]
+        starts, ends, terms = self._phrases.find(tokens.lower, tokens.bounds, (sources, readers))
+        return Spans(starts, ends, type_of[terms])
+
+
+def _plain(term: str) -> str:
+    return " ".join(term.lower().split())
+
+
+def _checksum(record: Record) -> int:
+    return zlib.crc32(record.sequence.encode(errors="replace")) + 1

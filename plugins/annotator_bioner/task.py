@@ -1,0 +1,172 @@
+"""The `bio-ner` task."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from msgspec.structs import replace
+
+from annotator.plugin import (
+    RELABEL,
+    Annotation,
+    Batch,
+    DataError,
+    Decoded,
+    Encoder,
+    Feature,
+    Flags,
+    Floats,
+    Grammar,
+    Labeller,
+    Measures,
+    Model,
+    Option,
+    Options,
+    Record,
+    RecordError,
+    Task,
+    UsageError,
+    relabelling,
+    segment_measures,
+    span_probabilities,
+)
+from annotator_bioner.classes import WordClasses, learn_classes
+from annotator_bioner.consistency import consistent
+from annotator_bioner.emissions import Emission
+from annotator_bioner.features import WordFeatures
+from annotator_bioner.kinds import Dictionary, Matches
+from annotator_bioner.lexicon import Lexicon
+from annotator_bioner.tags import Spans, grammar_of, known_spans, spans_of, tags_of, types_of, without_overlaps
+from annotator_bioner.tokens import TOKENISED, Tokens, tokenise
+
+MOST_CHARACTERS = 5_000_000
+MOST_TYPES = 50
+
+
+class BioNer(Task):
+    name = "bio-ner"
+    content = "text"
+    default_model = "jnlpba"
+    group = 600_000
+    training_shard = 800_000
+    options = (
+        RELABEL,
+        Option("features", "A tagger's features.", str, "rich", choices=("rich", "words"), training=True),
+        Option("least_count", "Leave out features seen less often than this.", int, 2, least=1, training=True),
+        Option("terms", "A table of term and type: the dictionary, or further features.", Path, training=True),
+        Option("unlabelled", "A file of texts to learn word classes from.", Path, training=True),
+    )
+
+    def defaults_for(self, kind: type[Labeller]) -> Options:
+        # With every label known, Baum-Welch is done in one step.
+        return {"iterations": 1} if kind.generative else {"variance": 0.05 if kind.name == "svm" else 1.0}
+
+    def prepare(self, record: Record, options: Options) -> None:
+        if len(record.sequence) > MOST_CHARACTERS:
+            raise RecordError(f"it has {len(record.sequence):,} characters, and the limit is {MOST_CHARACTERS:,}")
+
+    def prepare_known(self, record: Record, options: Options) -> None:
+        mapping = relabelling(options["relabel"])
+        for one in record.features or ():
+            if not 0 <= one.start < one.end <= len(record.sequence):
+                raise RecordError(f"its {one.type} at {one.start} to {one.end} is not within its text")
+            if one.text is not None and one.text.split() != record.sequence[one.start : one.end].split():
+                there = record.sequence[one.start : one.end]
+                record.warnings.append(f"the mention {one.text!r} is {there!r} at its offsets, which are used")
+        if record.features is not None:
+            renamed = (replace(one, type=mapping.get(one.type, one.type)) for one in record.features)
+            record.features = [one for one in renamed if one.type != "O"]
+
+    def split(self, records: Sequence[Record]) -> Batch:
+        return tokenise(records)
+
+    def grammar(self, records: Sequence[Record], options: Options) -> str:
+        types = sorted({one.type for record in records for one in record.features or ()})
+        if not types and options["terms"]:
+            types = list(Lexicon.read(options["terms"]).types)
+        if not 0 < len(types) <= MOST_TYPES:
+            raise DataError(f"the data has {len(types)} entity types, and a model takes from 1 to {MOST_TYPES}")
+        return grammar_of(types)
+
+    def check_grammar(self, grammar: Grammar) -> None:
+        labels = list(grammar.graph.labels)
+        if len(labels) < 2 or labels != tags_of(types_of(labels)):
+            raise DataError("the task 'bio-ner' needs the labels O, then S-, B-, I- and E- for each type in turn")
+
+    def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
+        rich, terms = options["features"] == "rich", options["terms"]
+        if kind is Dictionary:
+            return [Matches(Lexicon.read(terms) if terms else Lexicon())]
+        if (terms or options["unlabelled"]) and (kind.generative or not rich):
+            raise UsageError("--terms and --unlabelled add to the rich features, which this model does not use")
+        if kind.generative:
+            return [Emission(), Emission("shape"), Emission(back=1, least_count=20), Emission(back=2, least_count=200)]
+        classes = learn_classes(options["unlabelled"]) if options["unlabelled"] else WordClasses()
+        lexicons = (Lexicon.read(terms),) if terms else ()
+        return [WordFeatures(rich, options.get("degree") == 2, options["least_count"], classes, lexicons)]
+
+    def foreign_labels(self, record: Record, labels: Sequence[str]) -> set[str]:
+        return {one.type for one in record.features or ()} - set(types_of(labels))
+
+    def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
+        """Unlabelled records, and entities that our sentence borders cut, leave their tokens open."""
+        tokens = cast(Tokens, batch)
+        spans = known_spans(tokens, types_of(labels))
+        allowed = np.eye(len(labels), dtype=bool)[spans.tagging(tokens.positions)]
+        allowed[spans.only(tokens.sentence[spans.starts] != tokens.sentence[spans.ends - 1]).tokens] = True
+        allowed[np.array([record.features is None for record in tokens.records], bool)[tokens.record]] = True
+        return allowed
+
+    def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
+        tokens, types = cast(Tokens, batch), types_of(decoded.lattice.graph.labels)
+        spans = spans_of(decoded.labels, tokens.bounds)
+        spans = _on_given_tokens(tokens, spans.only(decoded.log_z[tokens.sentence[spans.starts]] > -np.inf))
+
+        def probabilities(spans: Spans) -> Floats:
+            return span_probabilities(decoded, spans.starts, spans.ends, spans.tags)
+
+        scores: list[float | None] = [None] * len(spans.starts)
+        if model.labeller.probabilistic:
+            chances = probabilities(spans)
+            if any(isinstance(encoder, WordFeatures) and encoder.rich for encoder in model.labeller.encoders):
+                spans, chances = consistent(tokens, spans, chances, probabilities)
+                whole = _keeps_given_tokens(tokens, spans)
+                spans, chances = spans.only(whole), chances[whole]
+            scores = np.round(chances, 3).tolist()
+        texts = [record.sequence for record in tokens.records]
+        annotations = [
+            Annotation([], None, {TOKENISED: True} if TOKENISED in one.extra else {}) for one in tokens.records
+        ]
+        columns = (tokens.record[spans.starts], tokens.starts[spans.starts], tokens.ends[spans.ends - 1], spans.types)
+        for owner, start, end, type_, score in zip(*(column.tolist() for column in columns), scores, strict=True):
+            feature = Feature(self.name, types[type_], start, end, texts[owner][start:end], score)
+            annotations[owner].features.append(feature)
+        return annotations
+
+    def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
+        """An entity is right if its start, end and type are."""
+        true, found = (
+            {(one.type, one.start, one.end) for one in each or ()} for each in (record.features, annotation.features)
+        )
+        measures = segment_measures("entity", len(true & found), len(true), len(found))
+        for type_ in {one[0] for one in true | found}:
+            counts = (sum(one[0] == type_ for one in each) for each in (true & found, true, found))
+            measures |= segment_measures(f"{type_}:", *counts)
+        return measures
+
+
+def _keeps_given_tokens(tokens: Tokens, spans: Spans) -> Flags:
+    given = np.array([TOKENISED in record.extra for record in tokens.records], bool)[tokens.record[spans.starts]]
+    return ~given | (tokens.spaced[spans.starts] & np.append(tokens.spaced, True)[spans.ends])
+
+
+def _on_given_tokens(tokens: Tokens, spans: Spans) -> Spans:
+    """In a text that came as tokens, an entity is widened to whole ones."""
+    whole, edges = _keeps_given_tokens(tokens, spans), tokens.chunk_bounds
+    if whole.all():
+        return spans
+    starts = np.where(whole, spans.starts, edges[tokens.chunk[spans.starts]])
+    return without_overlaps(
+        Spans(starts, np.where(whole, spans.ends, edges[tokens.chunk[spans.ends - 1] + 1]), spans.types)
+    )
