@@ -5,8 +5,10 @@ from typing import Any, TypeVar
 
 from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, indices_in, native, ranges, runs
 from annotator.batch import Batch
+from annotator.cli.console import say
+from annotator.cli.running import long_command
 from annotator.errors import DataError, RecordError, UsageError
-from annotator.files import suffix_of, text_file
+from annotator.files import PathLike, check_writable, complete_file, suffix_of, text_file
 from annotator.formats.base import Fit, Piece, Reader, Writer
 from annotator.formats.table import read_table
 from annotator.grammar.compiler import Grammar
@@ -19,20 +21,24 @@ from annotator.letters import LetterTask
 from annotator.models.encoder import DenseWindow, Encoder, Features, Window
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import Linear
-from annotator.models.model import BundledModel, Model
+from annotator.models.model import BundledModel, Model, load_models
 from annotator.models.symbols import WINDOW, Place, Width, reach_of
 from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.records import Annotation, Feature, Note, Record, Remark, Result
 from annotator.run.inputs import read_records
+from annotator.run.labelling import annotations_of
+from annotator.run.process import processed
+from annotator.run.summary import Summary
 from annotator.task import Measures, Task, segment_measures
 
 __all__ = [
     "RELABEL", "WINDOW", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow", "Encoder",
     "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "Grammar", "Integers", "Labeller", "Lattice",
-    "LetterTask", "Linear", "Measures", "Model", "Note", "Option", "Options", "Piece", "Place", "Reader", "Record",
-    "RecordError", "Remark", "Result", "State", "Sum", "Task", "UsageError", "Width", "Window", "Writer",
-    "blocks_of_one_state", "bounds_of", "code_points", "compiled", "hookimpl", "indices_in", "native", "ranges",
-    "reach_of", "read_records", "read_table", "relabelling", "runs", "segment_measures", "span_probabilities",
+    "LetterTask", "Linear", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece", "Place", "Reader",
+    "Record", "RecordError", "Remark", "Result", "State", "Sum", "Summary", "Task", "UsageError", "Width", "Window",
+    "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled",
+    "complete_file", "hookimpl", "indices_in", "load_models", "long_command", "native", "processed", "ranges",
+    "reach_of", "read_records", "read_table", "relabelling", "runs", "say", "segment_measures", "span_probabilities",
     "suffix_of", "text_file",
 ]  # fmt: skip
 

@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 from annotator.cli import flags
-from annotator.cli.console import say, shown_progress
+from annotator.cli.console import say
+from annotator.cli.running import long_command
 from annotator.errors import DataError
 from annotator.registry import plugins
 from annotator.run.annotate import annotate_to
@@ -30,7 +31,7 @@ from annotator.run.annotate import annotate_to
 @click.option("--rename-duplicates", is_flag=True, help="Give a repeated id the ending _2, _3... instead of stopping.")
 @click.option("--allow-empty", is_flag=True, help="Accept inputs without records.")
 @flags.input_format
-@flags.jobs
+@long_command
 @flags.declared(one for one in flags.offered("tasks", "encoders", "writers") if not (one.training or one.labelled))
 def command(inputs: tuple[str, ...], output: str, strict: bool, **settings: Any) -> None:
     """Annotate files, plain or compressed, or standard input (-).
@@ -41,8 +42,7 @@ def command(inputs: tuple[str, ...], output: str, strict: bool, **settings: Any)
       annotator annotate *.faa -m my-model.npz -o all.jsonl.gz -j 16
     """
     started = time.monotonic()
-    with shown_progress() as progress:
-        summary = annotate_to(inputs, output, progress=progress, **settings)
+    summary = annotate_to(inputs, output, **settings)
     say(f"{summary}\ndone in {time.monotonic() - started:.1f} s")
     if strict and summary.rejected:
         raise DataError(f"--strict is on, and records were rejected: {len(summary.rejected):,}")

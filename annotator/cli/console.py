@@ -66,4 +66,10 @@ def shown_progress() -> Iterator[Callable[[str, float | None], None]]:
     )
     with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task("starting", total=None)
-        yield lambda text, share: bar.update(task, description=text, completed=share, total=share and 1)
+
+        def draw(text: str, share: float | None) -> None:
+            bar.update(task, description=text, completed=share, total=share and 1)
+            if share == 1:  # What is printed next must not land in the bar.
+                bar.stop()
+
+        yield draw

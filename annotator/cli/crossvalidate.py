@@ -4,7 +4,7 @@ import click
 
 from annotator.cli import flags
 from annotator.cli.comparison import show
-from annotator.cli.console import shown_progress
+from annotator.cli.running import long_command
 from annotator.training.crossvalidate import crossvalidate
 from annotator.training.plan import SCHEDULE
 
@@ -20,7 +20,7 @@ from annotator.training.plan import SCHEDULE
 @flags.as_json
 @flags.strict
 @flags.input_format
-@flags.jobs
+@long_command
 @flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks")])
 def command(data: tuple[str, ...], folds: str, as_json: bool, **settings: Any) -> None:
     """Compare kinds of model by cross-validation.
@@ -29,8 +29,5 @@ def command(data: tuple[str, ...], folds: str, as_json: bool, **settings: Any) -
     Example:
       annotator crossvalidate labelled.3line -t membrane --kind hmm --kind grhcrf --folds folds.tsv
     """
-    with shown_progress() as progress:
-        comparison = crossvalidate(
-            data, folds=int(folds) if folds.isdecimal() else folds, progress=progress, **settings
-        )
+    comparison = crossvalidate(data, folds=int(folds) if folds.isdecimal() else folds, **settings)
     show(comparison, as_json)

@@ -4,7 +4,7 @@ import click
 
 from annotator.cli import flags
 from annotator.cli.comparison import show
-from annotator.cli.console import shown_progress
+from annotator.cli.running import long_command
 from annotator.training.evaluate import evaluate
 
 
@@ -15,7 +15,7 @@ from annotator.training.evaluate import evaluate
 @flags.as_json
 @flags.strict
 @flags.input_format
-@flags.jobs
+@long_command
 @flags.declared(one for one in flags.offered("tasks", "encoders") if not one.training)
 def command(data: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Score models against labelled files.
@@ -24,6 +24,5 @@ def command(data: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     Example:
       annotator evaluate test.3line -m membrane -m my-model.npz
     """
-    with shown_progress() as progress:
-        comparison = evaluate(data, progress=progress, **settings)
+    comparison = evaluate(data, **settings)
     show(comparison, as_json)

@@ -13,13 +13,6 @@ from annotator.registry import plugins
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 DECODER = click.Choice(list(DECODERS))
-jobs = click.option(
-    "-j",
-    "--jobs",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="Local Dask workers. [default: one a usable CPU]",
-)
 input_format = click.option(
     "--input-format", metavar="FORMAT", help=f"One of {', '.join(plugins().readers)}. [default: by content]"
 )

@@ -3,7 +3,8 @@ from typing import Any
 import click
 
 from annotator.cli import flags
-from annotator.cli.console import say, shown_progress
+from annotator.cli.console import say
+from annotator.cli.running import long_command
 from annotator.training.plan import SCHEDULE
 from annotator.training.train import train
 
@@ -19,7 +20,7 @@ from annotator.training.train import train
 @click.option("--resume", is_flag=True, help="Continue from MODEL.checkpoint, if there is one.")
 @flags.strict
 @flags.input_format
-@flags.jobs
+@long_command
 @flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks")])
 def command(data: tuple[str, ...], task: str, kind: str, output: str, **settings: Any) -> None:
     """Train a model on labelled files.
@@ -29,8 +30,7 @@ def command(data: tuple[str, ...], task: str, kind: str, output: str, **settings
       annotator train labelled.3line -t membrane --kind grhcrf -o model.npz
       annotator train proteins.faa features.gff3 -t membrane --kind hmm -o model.npz
     """
-    with shown_progress() as progress:
-        card = train(data, task, kind, output=output, progress=progress, **settings).card
+    card = train(data, task, kind, output=output, **settings).card
     used, left_out, training = card["data"]["records"], card["data"]["left_out"], card["training"]
     held = card["data"]["held_out"]
     say(f"{used + held + left_out:,} read = {used:,} trained on + {held:,} held out + {left_out:,} left out")

@@ -1,15 +1,14 @@
 """A whole run: choose the models, stream the shards through the workers, and merge."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from annotator import registry
-from annotator.errors import DataError, UsageError
+from annotator.errors import UsageError
 from annotator.files import PathLike, check_writable, complete_file, is_stream, suffix_of
 from annotator.formats.base import Writer
 from annotator.lattice.decoders import check_decoder
@@ -19,7 +18,7 @@ from annotator.records import Note, Result
 from annotator.run.constraints import Constraints
 from annotator.run.inputs import Inputs, Sources, refuse_as_output
 from annotator.run.job import Job, in_running_order, options_of
-from annotator.run.merge import Merge
+from annotator.run.merge import Merge, merging
 from annotator.run.pool import Pool, Progress, silent
 from annotator.run.summary import Summary
 from annotator.task import Task
@@ -108,17 +107,13 @@ def _run(
         _check_writer(writer, job.tasks, posteriors)
 
     cost = max(model.cost for model in running)
-    with tempfile.TemporaryFile(dir=_spool_folder(output)) as spool:
-        merge, unused = Merge(spool, rename_duplicates), dict.fromkeys(known.ranges if known else ())
-        with closing(merge.ledger), Pool(jobs, client) as pool:
-            for part in pool.ordered(job.run, inputs.shards(cost)):
-                merge.add(part)
-                progress(f"{len(merge.ledger.dropped):,} records", part.progress)
-                for name in part.constrained:
-                    unused.pop(name, None)
-        for name in unused:
-            merge.warn(Note(str(constraints), 0, name, "no record has this id, so its constraints were not used"))
-        _check_found(merge, inputs, allow_empty)
+    with merging(_spool_folder(output), rename_duplicates) as merge:
+        with Pool(jobs, client) as pool:
+            merge.add_all(pool.ordered(job.run, inputs.shards(cost)), progress)
+        for name in known.ranges if known else ():
+            if name not in merge.constrained:
+                merge.warn(Note(str(constraints), 0, name, "no record has this id, so its constraints were not used"))
+        merge.check_found(inputs, allow_empty)
         yield job, merge
 
 
@@ -138,15 +133,6 @@ def _choose(tasks: str | Sequence[str], models: Models, content: str | None) -> 
         if task.content == "sequence" and sum(other.task.name == task.name for other in chosen) > 1:
             raise UsageError(f"a sequence has one labelling for the task '{task.name}', so give it one model")
     return chosen
-
-
-def _check_found(merge: Merge, inputs: Inputs, allow_empty: bool) -> None:
-    """An empty file is most often a failed earlier step, so it stops the run even among full ones."""
-    if merge.summary.rejected and not merge.ledger.dropped:
-        raise DataError(f"no record could be annotated: {merge.summary}")
-    if not allow_empty and (inputs.empty or not merge.ledger.dropped):
-        where = ", ".join(inputs.empty[:5] or map(str, inputs.paths[:5])) or "the input"
-        raise DataError(f"there are no records in {where}; --allow-empty accepts that")
 
 
 def _writer(output: PathLike, name: str | None) -> Writer:

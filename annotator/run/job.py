@@ -1,7 +1,7 @@
 """What happens to one shard: parse, prepare, label, render."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -84,7 +84,10 @@ class Job:
 
     def run(self, shard: Shard) -> Part:
         part = Part([], [], [], [], shard.progress)
-        records = survivors(self._read(shard, part), self._prepare, part.rejected)
+        records = read_shard(shard, part, self.tasks.values(), self.options)
+        if self.constraints:
+            part.constrained += (name for record in records for name in self.constraints.names(record))
+        records = survivors(records, self._prepare, part.rejected)
         live = [record for record in records if not record.deleted]
         results: dict[int, Result | Note] = {}
         for group in groups(live, min(model.task.group for model in self.models)):
@@ -101,20 +104,6 @@ class Job:
         sources = {item.source: place for place, item in enumerate(shard.items)}
         part.rejected.sort(key=lambda note: (sources.get(note.source, 0), note.line))
         return part
-
-    def _read(self, shard: Shard, part: Part) -> list[Record]:
-        records = []
-        for item in shard.items:
-            found = list(parsed([item]))
-            part.warnings += (one for one in found if isinstance(one, Remark))
-            part.rejected += (one for one in found if type(one) is Note)
-            own = [one for one in found if isinstance(one, Record)]
-            if isinstance(item, Piece) and item.first:
-                check_file(item.source, own, self.tasks.values(), self.options)
-            records += own
-        if self.constraints:
-            part.constrained += (name for record in records for name in self.constraints.names(record))
-        return records
 
     def _prepare(self, record: Record) -> None:
         if record.deleted:
@@ -169,12 +158,21 @@ class Job:
         return dict(Counter([*classes, *(feature.type for feature in result.features)]))
 
 
-def check_file(source: str, records: Sequence[Record], tasks: Iterable[Task], options: Options) -> None:
-    try:
-        for task in tasks:
-            task.check_file(records, options)
-    except DataError as error:
-        raise DataError(f"{source}: {error}") from None
+def read_shard(shard: Shard, part: Part, tasks: Collection[Task], options: Options) -> list[Record]:
+    """The records. The readers' notes go into the part, and the tasks check the start of each file."""
+    records = []
+    for item in shard.items:
+        found = list(parsed([item]))
+        part.warnings += (one for one in found if isinstance(one, Remark))
+        part.rejected += (one for one in found if type(one) is Note)
+        own = [one for one in found if isinstance(one, Record)]
+        try:
+            for task in tasks if isinstance(item, Piece) and item.first else ():
+                task.check_file(own, options)
+        except DataError as error:
+            raise DataError(f"{item.source}: {error}") from None
+        records += own
+    return records
 
 
 def _add(result: Result, task: Task, annotation: Annotation, model: str | None) -> None:

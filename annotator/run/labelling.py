@@ -51,17 +51,21 @@ def label(model: Model, batch: Batch, decoder: str | None, allowed: Flags | None
     return Labelled(decoded, annotations, stuck)
 
 
+def annotations_of(model: Model, records: Sequence[Record]) -> list[Annotation]:
+    """What the model says of each prepared record. One with no legal path has no features."""
+    meet_requirements(records, model.requires)
+    found: dict[int, Annotation | None] = {}
+    for group in groups(records, model.task.group):
+        batch = model.task.split([records[index] for index in group])
+        found.update(zip(group, label(model, batch, None).annotations, strict=True))
+    return [found[index] or Annotation([]) for index in range(len(records))]
+
+
 def meet_requirements(records: Sequence[Record], tasks: Iterable[str]) -> None:
     """Leave the annotation of each task's default model in the records, for training and evaluation."""
     for task in sorted(tasks):
-        model = default_model(task)
-        meet_requirements(records, model.requires)
-        for group in groups(records, model.task.group):
-            members = [records[index] for index in group]
-            for record, annotation in zip(
-                members, label(model, model.task.split(members), None).annotations, strict=True
-            ):
-                record.extra[task] = annotation or Annotation([])
+        for record, annotation in zip(records, annotations_of(default_model(task), records), strict=True):
+            record.extra[task] = annotation
 
 
 def dead_ends(lattice: Lattice, batch: Batch, pathless: Flags) -> dict[int, int]:

@@ -1,0 +1,103 @@
+"""Embeddings from the protein language model ESM-2, as an encoder."""
+
+import hashlib
+from importlib.util import find_spec
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+
+from annotator.plugin import (
+    Batch,
+    DenseWindow,
+    Encoder,
+    Features,
+    Floats,
+    Option,
+    Options,
+    Record,
+    UsageError,
+    complete_file,
+)
+
+ESM = Option("esm", "ESM-2, by its name on the Hugging Face hub or as a folder. Training then uses it.", str)
+ESM_OPTIONS = (
+    ESM,
+    Option("device", "Where ESM-2 runs: cpu, cuda, cuda:1...", str, "cpu"),
+    Option("embedding_cache", "A folder that keeps ESM-2's embeddings for later runs, at 1 KB a residue.", Path),
+)
+REACH = 40  # Attention is kept between a cysteine and this many later ones.
+CACHE_FORMAT = 1
+
+
+class Embedding(NamedTuple):
+    """What ESM-2 makes of a protein, in float16.
+
+    Attributes:
+        vectors: `[residue, dimension]`, from the last layer.
+        attention: `[i, j, head]`: the attention, both ways, between the cysteines i and i + 1 + j.
+    """
+
+    vectors: Floats
+    attention: Floats
+
+
+class Esm(Encoder, frozen=True):
+    """The embedding of the residue at each position.
+
+    Attributes:
+        model: Where ESM-2 is found unless `--esm` says otherwise.
+    """
+
+    name = "esm"
+    options = ESM_OPTIONS
+    cost = 25
+    model: str
+    dimensions: int = 0
+
+    @property
+    def width(self) -> int:
+        return self.dimensions
+
+    def prepare(self, record: Record, options: Options) -> None:
+        """The work itself waits for `encode`, which runs on a worker."""
+        if "esm" not in record.extra and not (find_spec("torch") and find_spec("transformers")):
+            raise UsageError("ESM-2 needs the extra 'esm': in Annotator's source folder, run pip install '.[esm]'")
+        record.extra["esm"] = (options["esm"], options["device"], options["embedding_cache"])
+
+    def fitted(self, batch: Batch) -> Self:
+        return msgspec.structs.replace(self, dimensions=self.embedding(batch.records[0]).vectors.shape[1])
+
+    def embedding(self, record: Record) -> Embedding:
+        """It stays with the record, so tasks share it."""
+        location, device, folder = record.extra["esm"]
+        location = location or self.model
+        if (key := f"esm {location}") not in record.extra:
+            record.extra[key] = _embedding(record.sequence, location, device, folder)
+        found: Embedding = record.extra[key]
+        if self.dimensions not in (0, found.vectors.shape[1]):
+            raise UsageError(f"this model was trained on {self.model}, and {location} is an ESM-2 of another size")
+        return found
+
+    def encode(self, batch: Batch) -> Features:
+        spans = zip(batch.records, batch.record_bounds, batch.record_bounds[1:], strict=False)
+        rows = [self.embedding(record).vectors[batch.starts[first:last]] for record, first, last in spans]
+        return DenseWindow(np.concatenate(rows), batch.bounds, 0)
+
+
+def _embedding(sequence: str, location: str, device: str, folder: Path | None) -> Embedding:
+    digest = hashlib.sha256(f"{CACHE_FORMAT} {location} {sequence}".encode()).hexdigest()
+    path = folder / digest[:2] / f"{digest}.npy" if folder else None
+    if path and path.exists():
+        with path.open("rb") as stored:
+            return Embedding(np.load(stored), np.load(stored))
+    from annotator_proteins.esm_network import embed
+
+    made = Embedding(*embed(sequence, location, device, REACH))
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with complete_file(path) as file:
+            for array in made:
+                np.save(file, array)
+    return made

@@ -1,0 +1,88 @@
+"""ESM-2 (Lin et al. 2023), run through transformers. Only `esm` imports this, and late."""
+
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from annotator.plugin import Floats, UsageError
+
+LONGEST = 1022  # The most residues that ESM-2 saw at once in its training.
+MARGIN = 128  # What a window sees beyond the part that is kept from it.
+HEADS = 4  # Attended at once, so that their weights stay in the cache of a CPU.
+
+
+def _attend(module: Any, query: Any, key: Any, value: Any, mask: Any, *, watched: Any, maps: list, **_: Any) -> Any:
+    """Plain attention, which also notes the weights among the watched positions. The query is already scaled."""
+    outputs = []
+    for queries, keys, values in zip(*(one[0].split(HEADS) for one in (query, key, value)), strict=True):
+        weights = (queries @ keys.mT).softmax(dim=-1)
+        maps.append(weights[:, watched][:, :, watched].half().cpu())
+        outputs.append(weights @ values)
+    return torch.cat(outputs).transpose(0, 1)[None], None
+
+
+transformers.AttentionInterface.register("annotator", _attend)
+
+
+@cache
+def network(location: str, device: str) -> tuple[Any, dict[str, int]]:
+    """The model and its vocabulary, loaded once a process."""
+    try:
+        place = torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError) as error:
+        raise UsageError(f"PyTorch cannot use --device {device}: {str(error).splitlines()[0]}") from None
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    # Without its own instructions, bfloat16 is several times slower than float32.
+    quick = place.type == "cuda" or (place.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"))
+    try:
+        vocabulary = transformers.EsmTokenizer.from_pretrained(location).get_vocab()
+        model: Any = transformers.EsmModel.from_pretrained(
+            location,
+            add_pooling_layer=False,
+            use_safetensors=True,  # The other format is pickle.
+            dtype=torch.bfloat16 if quick else torch.float32,
+            attn_implementation="annotator",
+        )
+    except (OSError, ValueError, TypeError) as error:
+        raise UsageError(
+            f"ESM-2 cannot be loaded from {location} ({str(error).splitlines()[0]}); where the hub can be reached, "
+            "run 'hf download NAME --local-dir FOLDER', and give that folder with --esm"
+        ) from None
+    return model.to(place).eval(), vocabulary
+
+
+def embed(sequence: str, location: str, device: str, reach: int) -> tuple[Floats, Floats]:
+    """The arrays of an `Embedding`. A long protein goes in overlapping windows."""
+    model, vocabulary = network(location, device)
+    tokens = [vocabulary.get(letter, vocabulary["X"]) for letter in sequence]
+    cysteines = np.flatnonzero(np.equal(tokens, vocabulary["C"]))
+    heads = model.config.num_hidden_layers * model.config.num_attention_heads
+    vectors = np.empty((len(tokens), model.config.hidden_size), np.float16)
+    attention = np.zeros((len(cysteines), min(reach, len(cysteines)), heads), np.float16)
+    for start, end in pairwise(_cuts(len(tokens))):
+        low, high = max(start - MARGIN, 0), min(end + MARGIN, len(tokens))
+        first, kept, after, last = np.searchsorted(cysteines, [low, start, end, high])
+        maps: list[Any] = []
+        with torch.inference_mode():
+            window = torch.tensor([[vocabulary["<cls>"], *tokens[low:high], vocabulary["<eos>"]]], device=model.device)
+            watched = torch.as_tensor(cysteines[first:last] - low + 1, device=model.device)
+            hidden = model(input_ids=window, watched=watched, maps=maps).last_hidden_state[0]
+            vectors[start:end] = hidden[start - low + 1 : end - low + 1].half().cpu().numpy()
+        among = torch.cat(maps).numpy()
+        for own in range(kept - first, after - first):
+            later = slice(own + 1, own + 1 + reach)
+            both_ways = (among[:, own, later] + among[:, later, own]).T
+            attention[first + own, : len(both_ways)] = both_ways
+    return vectors, attention
+
+
+def _cuts(length: int) -> list[int]:
+    """Borders of even parts, each short enough to be seen with its margins."""
+    inner = length - 2 * MARGIN
+    parts = -(-inner // (LONGEST - 2 * MARGIN))
+    return [0, *(MARGIN + inner * part // parts for part in range(1, parts)), length]
