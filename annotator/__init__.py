@@ -13,21 +13,23 @@ if TYPE_CHECKING:
     from annotator.errors import AnnotatorError, DataError, UsageError
     from annotator.models.given import hmm
     from annotator.models.model import Model, load_model
-    from annotator.records import Feature, Record, Result
+    from annotator.records import Feature, Note, Record, Result
     from annotator.run.annotate import Results, annotate, annotate_to
     from annotator.run.summary import Summary
     from annotator.training.crossvalidate import crossvalidate
     from annotator.training.evaluate import evaluate
+    from annotator.training.scores import Comparison, Measure, Score
     from annotator.training.train import train
 
 __all__ = [
-    "AnnotatorError", "DataError", "Feature", "Model", "Record", "Result", "Results", "Summary", "UsageError",
-    "annotate", "annotate_to", "crossvalidate", "evaluate", "hmm", "load_model", "train",
+    "AnnotatorError", "Comparison", "DataError", "Feature", "Measure", "Model", "Note", "Record", "Result", "Results",
+    "Score", "Summary", "UsageError", "annotate", "annotate_to", "crossvalidate", "evaluate", "hmm", "load_model",
+    "train",
 ]  # fmt: skip
 
 _HOMES = (
     "errors", "records", "models.model", "models.given", "run.annotate",
-    "training.train", "training.evaluate", "training.crossvalidate",
+    "training.scores", "training.train", "training.evaluate", "training.crossvalidate",
 )  # fmt: skip
 
 

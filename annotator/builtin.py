@@ -12,6 +12,7 @@ from annotator.models.encoder import Encoder
 from annotator.models.hmm import HMM
 from annotator.models.labeller import Labeller
 from annotator.models.memm import MEMM
+from annotator.models.neural import Neural
 from annotator.models.symbols import Place, Symbols
 from annotator.task import Task
 
@@ -28,7 +29,7 @@ def annotator_encoders() -> list[type[Encoder]]:
 
 @hookimpl
 def annotator_models() -> list[type[Labeller]]:
-    return [HMM, MEMM, CRF, SecondOrderCRF, GRHCRF]
+    return [HMM, MEMM, CRF, SecondOrderCRF, GRHCRF, Neural]
 
 
 @hookimpl

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from annotator.arrays import Flags, bounds_of, code_points, indices_in, places, runs
+from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, indices_in, places, runs
 from annotator.batch import Batch
 from annotator.errors import DataError, RecordError, UsageError
 from annotator.grammar.compiler import Grammar
@@ -16,7 +16,7 @@ from annotator.lattice.decoders import Decoded
 from annotator.models.model import Model
 from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.records import Annotation, Feature, Record
-from annotator.task import Measures, Task, segment_measures
+from annotator.task import IGNORED, Measures, Task, segment_measures
 
 MOST_LETTERS = 1_000_000
 UNKNOWN = "?"
@@ -53,6 +53,9 @@ class LetterTask(Task):
             for feature in record.features:
                 label = mapping.get(feature.type) or self.label_of(feature, record)
                 if label is None:
+                    record.extra.setdefault(IGNORED, []).append(feature.type)
+                    continue
+                if label == UNCOVERED:
                     continue
                 if feature.end > len(labels):
                     raise RecordError(f"its {feature.type} ends at {feature.end}, past the sequence")
@@ -61,6 +64,8 @@ class LetterTask(Task):
                 labels[feature.start : feature.end] = label * (feature.end - feature.start)
             record.labels = "".join(labels).replace(UNCOVERED, mapping.get(UNCOVERED, UNCOVERED))
         elif record.labels is not None:
+            if len(record.labels) != len(record.sequence):
+                raise RecordError(f"it has {len(record.sequence):,} letters but {len(record.labels):,} labels")
             record.labels = record.labels.translate({ord(a): b for a, b in mapping.items() if len(a) == 1})
 
     def label_of(self, feature: Feature, record: Record) -> str | None:
@@ -95,11 +100,9 @@ class LetterTask(Task):
         letters = code_points("".join(names))[decoded.labels].tobytes().decode("utf-32-le")
         annotations = [Annotation([], letters[start:end]) for start, end in pairwise(batch.bounds.tolist())]
 
-        # A feature's score is the mean, over its positions, of the posterior of its label.
         edges = runs(decoded.labels, batch.bounds)
         firsts, lengths = edges[:-1], np.diff(edges)
-        chosen = decoded.posteriors[np.arange(batch.positions), decoded.labels]
-        scores = np.round(np.add.reduceat(chosen, firsts, dtype=np.float64) / lengths, 3)
+        scores = np.round(self.scores(decoded, edges, model), 3)
         owners = np.searchsorted(batch.bounds, firsts, side="right") - 1
         columns = (owners, firsts, batch.starts[firsts], lengths, scores)
         for owner, first, start, length, score in zip(*(column.tolist() for column in columns), strict=True):
@@ -107,6 +110,11 @@ class LetterTask(Task):
                 score = score if model.labeller.probabilistic else None
                 annotations[owner].features.append(Feature(self.name, type_, start, start + length, score=score))
         return annotations
+
+    def scores(self, decoded: Decoded, edges: Integers, model: Model) -> Floats:
+        """For each run of labels, the mean over its positions of the posterior of its label."""
+        chosen = decoded.posteriors[np.arange(len(decoded.labels)), decoded.labels]
+        return np.add.reduceat(chosen, edges[:-1], dtype=np.float64) / np.diff(edges)
 
     def matches(self, true: Feature, found: Feature) -> bool:
         """Whether a predicted segment counts as the true one of its type."""

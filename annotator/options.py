@@ -52,6 +52,8 @@ def resolve(given: Options, declared: Iterable[Option], defaults: Options) -> di
             continue
         if name not in options:
             flag, flags = Option(name, "").flag, [option.flag for option in options.values()]
+            if name in ("task", "model"):
+                raise UsageError(f"the keyword is '{name}s', and it takes one or several")
             raise UsageError(f"{flag} does not apply to this task and model; {suggestion(flag, flags)}")
         values[name] = options[name].checked(value)
     return values

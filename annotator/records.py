@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 Value = TypeVar("Value")
+_DATABASES = ("sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb")
 
 
 class Feature(Struct, omit_defaults=True):
@@ -70,8 +71,9 @@ class Record(Struct):
     extra: dict[str, Any] = {}
 
     def names(self) -> list[str]:
-        """What another file may call this record, best first: `sp|P0|X` is also `P0`."""
-        parts = [part for part in self.id.split("|") if part and part not in ("sp", "tr", "gi", "ref")]
+        """What another file may call this record, best first: `sp|P0|X` and `P0|X` are also `P0`."""
+        first, *rest = self.id.split("|")
+        parts = [part for part in rest if part not in ("", *_DATABASES)] if first in _DATABASES else [first]
         return [self.id, f"{self.id} {self.description}", *parts]
 
     def found_in(self, table: Mapping[str, Value]) -> Value | None:

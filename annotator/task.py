@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
-from annotator.arrays import Flags
+from annotator.arrays import Flags, Floats
 from annotator.batch import Batch
 from annotator.grammar.compiler import Grammar
 from annotator.lattice.decoders import Decoded
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from annotator.models.model import Model
 
 Measures = dict[str, tuple[float, float]]
+IGNORED = "ignored"  # In a record's `extra`: the type of each known feature that `prepare_known` had no use for.
 
 
 class Task(ABC):
@@ -27,6 +28,7 @@ class Task(ABC):
         default_model: The bundled model that `-t` means. With one, the task also runs when none is asked for.
         group: How many characters of records are decoded together. Their scores should stay in the CPU's cache.
         training_shard: How many make one shard of training data.
+        minibatch: How many records make one step of a network's training.
         record_term: The Sequence Ontology term of a record, for GFF3.
         terms: By feature type, its term, and perhaps a second one as an accession for `Ontology_term`.
     """
@@ -37,6 +39,7 @@ class Task(ABC):
     options: ClassVar[tuple[Option, ...]] = ()
     group: ClassVar[int] = 80_000
     training_shard: ClassVar[int] = 60_000
+    minibatch: ClassVar[int] = 16
     record_term: ClassVar[str] = "region"
     terms: ClassVar[Mapping[str, tuple[str, ...]]] = {}
 
@@ -45,7 +48,7 @@ class Task(ABC):
         return {}
 
     def requires(self, options: Options) -> tuple[str, ...]:
-        """The tasks that must run first. Each leaves its `Annotation` in `record.extra`, under its name."""
+        """The bundled models that run first. Each leaves its `Annotation` in `record.extra`, under its task's name."""
         return ()
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:  # noqa: B027
@@ -83,6 +86,15 @@ class Task(ABC):
     def foreign_labels(self, record: Record, labels: Sequence[str]) -> set[str]:
         """What the record's annotation uses that these labels lack."""
         return set()
+
+    def fit_parts(
+        self, model: "Model", records: Sequence[Record], held_out: Sequence[Record], options: Options
+    ) -> dict[str, Floats]:
+        """Train a second stage, once the labeller is trained. The arrays become `model.parts`."""
+        return {}
+
+    def check_parts(self, model: "Model") -> None:  # noqa: B027
+        """Raise ValueError if the parts of a model file have the wrong shapes."""
 
     @abstractmethod
     def annotate(self, batch: Batch, decoded: Decoded, model: "Model") -> list[Annotation]:

@@ -34,4 +34,6 @@ def command(data: tuple[str, ...], task: str, kind: str, output: str, **settings
     used, left_out, training = card["data"]["records"], card["data"]["left_out"], card["training"]
     held = card["data"]["held_out"]
     say(f"{used + held + left_out:,} read = {used:,} trained on + {held:,} held out + {left_out:,} left out")
+    if card["data"]["unlabelled"]:
+        say(f"{card['data']['unlabelled']:,} of the records had no labels")
     say(f"objective {training['objective']:,.2f} at iteration {training['iterations']}; {training['stopped']}")

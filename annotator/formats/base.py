@@ -56,7 +56,7 @@ class Reader(ABC):
 
     @abstractmethod
     def fit(self, head: str, suffix: str) -> Fit:
-        """Judge a file by its first whole lines, and by its suffix in lower case."""
+        """Judge a file by its first whole lines, and by its suffix in lower case. In doubt, raise DataError."""
 
     @abstractmethod
     def parse(self, piece: Piece) -> Iterator[Record | Note]:

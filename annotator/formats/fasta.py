@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from annotator.errors import DataError
 from annotator.formats.base import Fit, Piece, Reader
 from annotator.records import Note, Record, Remark
 
@@ -11,6 +12,7 @@ _HEADER = re.compile(r"\n[ \t\ufeff]*>")
 # A header that was commented out is no comment: the lines after it would join the record before.
 _COMMENT = re.compile(r"^[ \t]*[;#!](?![ \t]*>).*", re.MULTILINE)
 _BARE_SEQUENCE = re.compile(r"^\s*[A-Za-z*]{25,}\s*$", re.MULTILINE)
+_FASTA_WIDTHS = {50, 60, 61, 64, 70, 72, 75, 76, 80, 100, 120}
 
 
 class Fasta(Reader):
@@ -48,25 +50,32 @@ class Fasta(Reader):
 
 
 class ThreeLine(Fasta):
+    """The letters and the labels may each be wrapped, in the same way."""
+
     name = "3line"
 
     def fit(self, head: str, suffix: str) -> Fit:
-        """A FASTA record may have two equal lines by chance, but then they are as wide as all the others."""
+        """A FASTA record may have two equal halves by chance, but then all its lines are as wide as the others'."""
         entries = [_rows(entry.partition("\n")[2]) for entry in _HEADER.split("\n" + head)[1:]]
         if entries and suffix == ".3line":
             return Fit.CERTAIN
-        pairs = [rows for rows in entries if len(rows) == 2 and len(rows[0]) == len(rows[1])]
-        labelled = [rows for rows in entries if len(rows) == 2 and _looks_like_labels(*rows)]
-        widths_vary = len({len(sequence) for sequence, _ in pairs}) > 1
-        return Fit.CERTAIN if 2 * len(pairs if widths_vary else labelled) >= len(entries) > 0 else Fit.NONE
+        paired = [rows for rows in entries if _halves(rows)]
+        widths = {len(row) for rows in paired for row in rows}
+        labelled = [rows for rows in paired if _looks_like_labels(*_halves(rows))]
+        if not 2 * len(paired if len(widths) > 1 else labelled) >= len(entries) > 0:
+            return Fit.NONE
+        if len(labelled) < 3 and len(widths) == 1 and widths <= _FASTA_WIDTHS:
+            raise DataError("the second half of a record may be letters or labels; give --input-format fasta or 3line")
+        return Fit.CERTAIN
 
     def filled(self, record: Record, body: str) -> Record | Note:
         rows = _rows(body)
-        if len(rows) not in (1, 2):
-            return record.note(f"it has {len(rows)} lines after its header, not one of letters and one of labels")
-        if len(rows[0]) != len(rows[-1]):
+        if len(rows) == 2 and not _halves(rows):
             return record.note(f"it has {len(rows[0]):,} letters but {len(rows[1]):,} labels")
-        record.layout, record.sequence, record.labels = body, rows[0], rows[1] if len(rows) == 2 else None
+        if len(rows) != 1 and not _halves(rows):
+            return record.note(f"its {len(rows)} lines after the header are not letters and then as many labels")
+        record.layout = body
+        record.sequence, record.labels = _halves(rows) or (rows[0], None)
         return record
 
 
@@ -74,11 +83,17 @@ def _rows(body: str) -> list[str]:
     return [row for line in body.split("\n") if (row := "".join(line.split())) and not line.startswith(("# ", ";"))]
 
 
+def _halves(rows: list[str]) -> list[str]:
+    """The two halves, if their lines are alike in length."""
+    first, second = rows[: len(rows) // 2], rows[len(rows) // 2 :]
+    return ["".join(first), "".join(second)] if first and [*map(len, first)] == [*map(len, second)] else []
+
+
 def _looks_like_labels(sequence: str, labels: str) -> bool:
-    """As long as the sequence, in far fewer runs, and not merely a stretch of low complexity."""
+    """Far fewer runs or far fewer kinds of letter than the sequence has, and no mere filler."""
 
     def changes(text: str) -> int:
         return sum(map(str.__ne__, text, text[1:]))
 
-    filler = set(labels.upper()) <= set("XN")
-    return len(sequence) == len(labels) and 3 * changes(labels) < changes(sequence) and not filler
+    simpler = 3 * changes(labels) < changes(sequence) or 2 * len(set(labels)) < len(set(sequence))
+    return simpler and not set(labels.upper()) <= set("XN")

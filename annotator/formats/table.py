@@ -19,12 +19,15 @@ def read_table(path: PathLike, columns: Sequence[str]) -> Iterator[tuple[str, li
         lines = [(f"{shown(path)}:{number}", line) for number, line in enumerate(file, 1)]
     lines = [(place, line) for place, line in lines if line.strip(_SEPARATORS + '"\n')]
     skipped, separator, order = _layout(lines, columns)
+    width = len(_cells(lines[skipped - 1][1].lstrip("#"), separator, "")) if skipped else None
     for place, line in lines[skipped:]:
         if line.lstrip().startswith("#"):
             continue
         cells = _cells(line, separator, place)
         if len(cells) <= max(order) or not all(cells[index] for index in order):
             raise DataError(f"{place}: a row needs {', '.join(columns)}")
+        if width and any(cells[width:]):
+            raise DataError(f"{place}: this row has more cells than the header; quote a cell that holds a separator")
         yield place, [cells[index] for index in order]
 
 

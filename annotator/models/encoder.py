@@ -47,6 +47,10 @@ class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     def encode(self, batch: Batch) -> Features:
         raise NotImplementedError
 
+    def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
+        """The features with this share of the input changed at random, so that a network cannot learn it by heart."""
+        return self.encode(batch)
+
 
 class Window:
     """Features that each depend on one symbol and on its offset from the position.

@@ -1,9 +1,9 @@
 """A kind of model: how weights and features make a lattice, and how the weights are learned."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,7 +15,19 @@ from annotator.models.encoder import Encoder, Features
 from annotator.options import Option, Options
 
 State = dict[str, Any]  # Arrays and numbers. "point" holds the weights, and "objective" their objective.
-Sum = Callable[[str, Floats], Floats]  # Calls the named method on every shard, with these weights, and adds.
+
+
+class Sum(Protocol):
+    """The training data, wherever it is kept."""
+
+    def __call__(self, method: str, weights: Floats) -> Floats:
+        """Call the labeller's named method on every shard, with these weights, and add the answers."""
+
+    def passes(self, method: str, states: Sequence[State], noise: float) -> list[State]:
+        """For each state, in a task of its own: `method(state, minibatches, random)`, over all the data.
+
+        The state's "seed" starts the generator, which also shuffles the data and changes the share `noise` of it.
+        """
 
 
 class Examples(NamedTuple):
@@ -86,9 +98,9 @@ class Labeller(ABC):
     def size(self) -> int:
         return sum(int(np.prod(shape)) for shape in self.shapes().values())
 
-    def arrays(self, weights: Floats) -> dict[str, Floats]:
+    def arrays(self, weights: Floats, shapes: dict[str, tuple[int, ...]] | None = None) -> dict[str, Floats]:
         """Views of the weights, by name."""
-        shapes = self.shapes()
+        shapes = shapes or self.shapes()
         parts = np.split(weights, bounds_of(int(np.prod(shape)) for shape in shapes.values())[1:-1])
         return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
 

@@ -60,6 +60,7 @@ class _Header(msgspec.Struct):
     encoders: list[_Encoder]
     requires: list[str]
     card: dict[str, Any]
+    parts: list[str] = []
 
 
 @dataclass(eq=False)
@@ -69,7 +70,9 @@ class Model:
     Attributes:
         decoder: The decoder that it uses unless told otherwise.
         card: How it was trained: data, options, seed, scores, credit.
-        requires: The tasks whose annotation its encoders read from `record.extra`. They run first.
+        requires: The bundled models whose annotation it reads from `record.extra`. They run first, unless the
+            run has another model for their task.
+        parts: The arrays of its task's second stage, by name.
         name: What messages and tables call it.
     """
 
@@ -80,6 +83,7 @@ class Model:
     card: dict[str, Any] = field(default_factory=dict)
     requires: tuple[str, ...] = ()
     name: str = "model"
+    parts: dict[str, Floats] = field(default_factory=dict)
 
     @property
     def cost(self) -> int:
@@ -87,6 +91,7 @@ class Model:
 
     def decoders(self, wanted: Sequence[str]) -> list[str]:
         """Those of the wanted decoders that it can use, or else its own."""
+        wanted = [wanted] if isinstance(wanted, str) else wanted
         for name in wanted:
             check_decoder(name)
         return list(dict.fromkeys(wanted)) if wanted and self.labeller.probabilistic else [self.decoder]
@@ -113,8 +118,10 @@ class Model:
             encoders,
             list(self.requires),
             self.card,
+            list(self.parts),
         )
         arrays: dict[str, Any] = labeller.arrays(self.weights.astype(np.float32))
+        arrays |= {f"part {name}": np.ascontiguousarray(part, np.float32) for name, part in self.parts.items()}
         with complete_file(path) as file:
             np.savez_compressed(file, header=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
 
@@ -152,6 +159,11 @@ def default_model(task: str) -> Model:
     name = registry.plugins().tasks[task].default_model
     if name is None:
         raise UsageError(f"the task '{task}' has no bundled model; train one and give it with -m")
+    return bundled_model(name)
+
+
+def bundled_model(name: str) -> Model:
+    """Unlike in `load_model`, no file of that name can stand in for it."""
     return _load(registry.plugins().models[name].path, name)
 
 
@@ -169,13 +181,17 @@ def _read(path: Path, name: str) -> Model:
         encoders = [msgspec.convert(one.settings, plugins.encoders[one.name]) for one in header.encoders]
         labeller = kind(grammar, encoders, resolve(header.settings, kind.options, {}))
         arrays = {key: _array(archive, key, np.float32) for key in labeller.shapes()}
+        parts = {key: _array(archive, f"part {key}", np.float32) for key in header.parts}
     if {key: array.shape for key, array in arrays.items()} != labeller.shapes() or not encoders:
         raise ValueError("its arrays do not fit its grammar and encoders")
     weights = np.concatenate([array.ravel() for array in arrays.values()])
-    if not (weights < 1e30).all() or not (kind.generative or np.isfinite(weights).all()):
+    finite = [np.maximum(weights, 0) if kind.generative else weights, *parts.values()]  # An HMM has log 0.
+    if not all((abs(array) < 1e30).all() for array in finite):
         raise ValueError("some weights are not finite")
     check_decoder(header.decoder)
-    return Model(task, labeller, weights, header.decoder, header.card, tuple(header.requires), name)
+    model = Model(task, labeller, weights, header.decoder, header.card, tuple(header.requires), name, parts)
+    task.check_parts(model)
+    return model
 
 
 def _array(archive: zipfile.ZipFile, name: str, dtype: type) -> Any:

@@ -10,7 +10,8 @@ from annotator.arrays import indices_in, places
 from annotator.batch import Batch
 from annotator.errors import DataError, UsageError
 from annotator.models.encoder import Encoder, Features, Window
-from annotator.options import Option
+from annotator.options import Option, Options
+from annotator.records import Record
 
 WIDEST = 201
 MOST_SYMBOLS = 10_000
@@ -34,6 +35,10 @@ class Symbols(Encoder, frozen=True):
     @property
     def width(self) -> int:
         return self.window * len(self.alphabet)
+
+    def prepare(self, record: Record, options: Options) -> None:
+        if self.alphabet and (strangers := set(record.sequence) - set(self.alphabet)):
+            record.warnings.append(f"the model has never seen the letters {' '.join(sorted(strangers)[:30])}")
 
     def fitted(self, batch: Batch) -> Self:
         alphabet = self.alphabet or "".join(sorted(set().union(*(record.sequence for record in batch.records))))

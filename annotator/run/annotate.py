@@ -43,9 +43,9 @@ class Results(list[Result]):
         _write(output, writer, (writer.render(result, self._tasks, resolved).encode() for result in self))
 
 
-def annotate(inputs: Sources, **settings: Any) -> Results:
-    """Annotate the inputs and keep the results in memory. The settings are those of `annotate_to`."""
-    with _run(inputs, None, None, **settings) as (job, merge):
+def annotate(inputs: Sources, *, tasks: str | Sequence[str] = (), models: Models = (), **settings: Any) -> Results:
+    """Annotate the inputs and keep the results in memory. The arguments are those of `annotate_to`."""
+    with _run(inputs, None, None, tasks=tasks, models=models, **settings) as (job, merge):
         return Results(_unpacked(merge), merge.summary, job.tasks)
 
 
@@ -53,7 +53,7 @@ def annotate_to(inputs: Sources, output: PathLike, *, format: str | None = None,
     """Annotate the inputs into a file, in memory that does not grow with them.
 
     Args:
-        inputs: Paths, Biopython records or (id, sequence) pairs, one or several; or a mapping of ids to sequences.
+        inputs: A path or a Biopython record; several of those or of (id, sequence) pairs; or a mapping of such pairs.
         output: A path, or `-`. The file appears only when it is complete.
         format: By default the one that the output's suffix means.
         **settings: The flags of `annotator annotate`, with underscores: `tasks`, `models`, `decoder`,
@@ -92,7 +92,7 @@ def _run(
 ) -> Iterator[tuple[Job, Merge]]:
     """Label everything, and give the merge that holds the outcome."""
     inputs = Inputs(sources, input_format)
-    refuse_as_output(output, sources)
+    refuse_as_output(output, sources, models, constraints, list(options.values()))
     asked = _choose(tasks, models, inputs.content)
     running = in_running_order(asked)
     resolved: Options = resolve(options, [*options_of(running), *(writer.options if writer else ())], {})

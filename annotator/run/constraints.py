@@ -38,6 +38,8 @@ class Constraints:
                 known = [label for model in models for label in model.labeller.grammar.graph.labels]
                 raise DataError(f"{place}: '{labels}' is not made of the labels {', '.join(known)}")
             self.ranges[id_].append(_Range(place, int(start) - 1, int(end), labels))
+        if not self.ranges:
+            raise DataError(f"{path} holds no constraints")
 
     def names(self, record: Record) -> list[str]:
         """The ids under which the table has this record."""
@@ -63,10 +65,11 @@ class Constraints:
 
 def _members(text: str, model: Model) -> Flags | None:
     """Which labels the text means: `I`, `IO`, `I|O` or `inside`. None if the model lacks any of them."""
-    described = model.labeller.grammar.blocks.labels
+    described, types = model.labeller.grammar.blocks.labels, getattr(model.task, "feature_types", {})
 
     def meant(word: str) -> list[str]:
-        alike = [label for label, about in described.items() if word.lower() in (label.lower(), about.lower())]
+        names = {label: (label, about, types.get(label, "")) for label, about in described.items()}
+        alike = [label for label, own in names.items() if word and word.lower() in map(str.lower, own)]
         return [word] if word in described else alike
 
     labels: list[str] = []

@@ -1,9 +1,12 @@
 """Inputs, read once and cut into shards. The cuts depend on the input alone, never on the workers."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sized
 from pathlib import Path
 from typing import IO, Any, NamedTuple
+
+from msgspec.structs import replace
 
 from annotator import registry
 from annotator.errors import DataError, UsageError
@@ -15,7 +18,7 @@ SHARD = 500_000  # Characters: about half a second of work, against the 10 ms th
 HEAD = 100_000
 MOST_CHARACTERS = 500_000_000  # In one record, or in a file of a format that cannot be cut.
 
-# A path, a Biopython record or an (id, sequence) pair; several of them; or a mapping from id to sequence.
+# A path or a record (ours or Biopython's); several of those or of (id, sequence) pairs; or a mapping of such pairs.
 Sources = Any
 
 
@@ -28,7 +31,11 @@ class Shard(NamedTuple):
 
 def parsed(items: Iterable[Piece | Record]) -> Iterator[Record | Note]:
     for item in items:
-        yield from registry.plugins().readers[item.reader].parse(item) if isinstance(item, Piece) else [item]
+        yield from (
+            registry.plugins().readers[item.reader].parse(item)
+            if isinstance(item, Piece)
+            else [item if item.id.strip() else item.note("it has no id")]
+        )
 
 
 class Inputs:
@@ -41,9 +48,11 @@ class Inputs:
 
     def __init__(self, sources: Sources, input_format: str | None = None) -> None:
         if isinstance(sources, Mapping):
-            sources = [one if hasattr(one, "seq") else (id_, one) for id_, one in sources.items()]
-        elif isinstance(sources, str | os.PathLike) or hasattr(sources, "seq"):
+            sources = list(sources.items())
+        elif isinstance(sources, str | os.PathLike | Record) or hasattr(sources, "seq"):
             sources = [sources]
+        elif isinstance(sources, io.IOBase):
+            raise UsageError("give a file's path, not the open file")
         self.paths = [one for one in sources if _is_path(one)] if isinstance(sources, list | tuple) else []
         for path in self.paths:
             if str(path) != "-" and not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a long name.
@@ -104,7 +113,10 @@ class Inputs:
         readers, suffix = registry.plugins().readers, suffix_of(path)
         if "\0" in head:
             raise DataError(f"{shown(path)}: not text, or saved as UTF-16; save it as plain text in UTF-8")
-        reader = self._forced or max(readers.values(), key=lambda reader: reader.fit(head, suffix))
+        try:
+            reader = self._forced or max(readers.values(), key=lambda reader: reader.fit(head, suffix))
+        except DataError as error:
+            raise DataError(f"{shown(path)}: {error}") from None
         if not self._forced and reader.fit(head, suffix) == Fit.NONE:
             raise DataError(
                 f"{shown(path)}:1: not in a format that can be read ({', '.join(readers)}); "
@@ -143,9 +155,9 @@ def read_records(sources: Sources) -> Iterator[Record]:
             yield one
 
 
-def refuse_as_output(output: PathLike | None, sources: Sources) -> None:
-    paths = [one for one in (sources if isinstance(sources, list | tuple) else [sources]) if _is_path(one)]
-    if output and Path(output).is_file() and any(Path(one).exists() and Path(one).samefile(output) for one in paths):
+def refuse_as_output(output: PathLike | None, *sources: Sources) -> None:
+    paths = [one for each in sources for one in (each if isinstance(each, list | tuple) else [each]) if _is_path(one)]
+    if output and os.path.isfile(output) and any(os.path.exists(one) and Path(one).samefile(output) for one in paths):  # noqa: PTH110, PTH113
         raise UsageError(f"{output} is an input, and would be overwritten")
 
 
@@ -155,10 +167,11 @@ def _is_path(source: Any) -> bool:
 
 def _record(source: Any, number: int) -> Record:
     if isinstance(source, Record):
-        return source
+        return replace(source, warnings=list(source.warnings), extra=dict(source.extra))  # A run changes its records.
     if hasattr(source, "seq"):  # Biopython repeats the id at the start of the description.
         description = source.description.removeprefix(source.id).strip().replace("<unknown description>", "")
         return Record(source.id, str(source.seq), description, line=number)
     if isinstance(source, tuple | list) and len(source) == 2:
-        return Record(str(source[0]), str(source[1]), line=number)
+        letters = getattr(source[1], "seq", source[1])  # A gap in a data frame is None or NaN, and has no length.
+        return Record(str(source[0]), str(letters) if isinstance(letters, Sized) else "", line=number)
     raise UsageError(f"an input is a path, a Biopython record or an (id, sequence) pair, not {type(source).__name__}")

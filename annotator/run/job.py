@@ -14,7 +14,7 @@ from annotator.batch import Batch
 from annotator.errors import DataError
 from annotator.formats.base import Piece, Writer
 from annotator.lattice.decoders import Decoded
-from annotator.models.model import Model, default_model
+from annotator.models.model import Model, bundled_model
 from annotator.options import Option, Options
 from annotator.records import Annotation, Note, Record, Remark, Result
 from annotator.run.constraints import Constraints
@@ -45,12 +45,12 @@ class Part(msgspec.Struct):
 
 
 def in_running_order(asked: Sequence[Model]) -> list[Model]:
-    """The models, each after those that it requires. A required task that is missing gets its default model."""
+    """The models, each after those that it requires."""
     models, needs = list(asked), {}
     for model in models:  # The list grows as it is walked.
-        for name in set(model.requires) - {one.task.name for one in models}:
-            models.append(default_model(name))
-        needs[model] = [one for one in models if one.task.name in model.requires]
+        required = [bundled_model(name) for name in model.requires]
+        models += [one for one in required if all(one.task is not other.task for other in models)]
+        needs[model] = [one for one in models if any(one.task is other.task for other in required)]
     return list(TopologicalSorter(needs).static_order())
 
 

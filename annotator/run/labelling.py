@@ -10,7 +10,7 @@ from annotator.batch import Batch
 from annotator.errors import RecordError
 from annotator.lattice.decoders import Decoded, decode
 from annotator.lattice.lattice import Lattice
-from annotator.models.model import Model, default_model
+from annotator.models.model import Model, bundled_model
 from annotator.records import Annotation, Note, Record
 
 
@@ -61,11 +61,13 @@ def annotations_of(model: Model, records: Sequence[Record]) -> list[Annotation]:
     return [found[index] or Annotation([]) for index in range(len(records))]
 
 
-def meet_requirements(records: Sequence[Record], tasks: Iterable[str]) -> None:
-    """Leave the annotation of each task's default model in the records, for training and evaluation."""
-    for task in sorted(tasks):
-        for record, annotation in zip(records, annotations_of(default_model(task), records), strict=True):
-            record.extra[task] = annotation
+def meet_requirements(records: Sequence[Record], names: Iterable[str]) -> None:
+    """Leave these bundled models' annotation in the records that lack it, for training and evaluation."""
+    for name in sorted(names):
+        model = bundled_model(name)
+        lacking = [record for record in records if model.task.name not in record.extra]
+        for record, annotation in zip(lacking, annotations_of(model, lacking), strict=True):
+            record.extra[model.task.name] = annotation
 
 
 def dead_ends(lattice: Lattice, batch: Batch, pathless: Flags) -> dict[int, int]:

@@ -1,5 +1,7 @@
 """Kinds, side by side: each fold is labelled by a model that was trained on the others."""
 
+import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -33,7 +35,7 @@ def crossvalidate(
     folds: int | PathLike = 5,
     test_folds: Sequence[str] = (),
     grammar: PathLike | None = None,
-    decoders: Sequence[str] = (),
+    decoders: str | Sequence[str] = (),
     strict: bool = False,
     input_format: str | None = None,
     jobs: int | None = None,
@@ -52,7 +54,7 @@ def crossvalidate(
     """
     the_task = registry.plugins().tasks[task]
     the_kinds = [registry.plugins().kinds[name] for name in dict.fromkeys([kinds] if isinstance(kinds, str) else kinds)]
-    for decoder in decoders:
+    for decoder in [decoders] if isinstance(decoders, str) else decoders:
         check_decoder(decoder)
     common = resolve(options, [option for kind in the_kinds for option in declared_options(the_task, kind)], {})
     known = read_data(data, the_task, common, strict, input_format)
@@ -63,6 +65,8 @@ def crossvalidate(
         plans.append(plan_for(known, kind, grammar, options_for(the_task, kind, own), None))
     fold_of = _random_folds(known, folds, common["seed"]) if isinstance(folds, int) else _given_folds(known, folds)
     tested = _tested(fold_of, test_folds)
+    sizes = ", ".join(f"{fold}: {count:,}" for fold, count in sorted(Counter(fold_of).items()))
+    logging.getLogger("annotator").info("records by fold: %s", sizes)
 
     with Pool(jobs, client) as pool:
         meet_requirements(known.records, {name for plan in plans for name in the_task.requires(plan.options)})
@@ -109,6 +113,9 @@ def _random_folds(data: Data, count: int, seed: int) -> list[str]:
 def _given_folds(data: Data, path: PathLike) -> list[str]:
     table: dict[str, str] = {}
     for place, (id_, fold) in read_table(path, ("id", "fold")):
+        if fold.lower() in ("na", "n/a", "nan", "none", "null", "-", "?") or fold.startswith("#"):
+            raise DataError(f"{place}: '{fold}' stands for a missing fold; give '{id_}' one, or remove its row")
+        fold = fold.removesuffix(".0")
         if table.setdefault(id_, fold) != fold:
             raise DataError(f"{place}: '{id_}' is in two folds")
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -15,7 +16,7 @@ from annotator.options import Options
 from annotator.records import Note, Record, Remark
 from annotator.run.inputs import Inputs, Sources, parsed
 from annotator.run.labelling import dead_ends, groups, survivors
-from annotator.task import Task
+from annotator.task import IGNORED, Task
 
 log = logging.getLogger("annotator")
 
@@ -97,9 +98,10 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
         raise DataError(f"there are no records in {inputs.empty[0]}")
     for remark in (one for one in found if isinstance(one, Remark)):
         log.warning("%s", remark)
-    # Preparing changes a record, and the caller's own must stay as they are.
-    records = [_copy(one) for one in found if isinstance(one, Record) and not one.deleted]
+    records = [one for one in found if isinstance(one, Record) and not one.deleted]
     records, orphans = _joined(records)
+    if orphans and not any(record.features is not None for record in records) and records:
+        raise DataError(f"the features are for ids such as '{orphans[0].id}', and the sequences have '{records[0].id}'")
     task.check_file(records, options)
     data = Data(task, records, strict)
     data.reject([*(one for one in found if type(one) is Note), *orphans])
@@ -109,14 +111,26 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
         task.prepare(record, options)
 
     data.keep(prepare)
+    _report_ignored(data.records, task)
+    uses = Counter((record.id, record.sequence) for record in data.records)
+    if repeated := [id_ for (id_, _), count in uses.items() if count > 1]:
+        log.warning("%d records, such as %s, are given more than once, and count each time", len(repeated), repeated[0])
     for record in data.records:
         for warning in record.warnings:
             log.warning("%s", record.note(warning))
     return data
 
 
-def _copy(record: Record) -> Record:
-    return msgspec.structs.replace(record, warnings=list(record.warnings), extra=dict(record.extra))
+def _report_ignored(records: Sequence[Record], task: Task) -> None:
+    """A feature of an unknown type would silently count as no feature."""
+    ignored = Counter(type_ for record in records for type_ in record.extra.pop(IGNORED, ()))
+    understood = sum(len(record.features or ()) for record in records) - ignored.total()
+    del ignored[task.record_term]
+    listed = ", ".join(f"{type_} ({count:,})" for type_, count in ignored.most_common(12))
+    if ignored and not understood:
+        raise DataError(f"no feature has a type that '{task.name}' knows: {listed}; --relabel TYPE=LABEL maps them")
+    if ignored:
+        log.warning("features that '%s' ignores unless --relabel maps them: %s", task.name, listed)
 
 
 def _joined(records: list[Record]) -> tuple[list[Record], list[Note]]:
@@ -141,4 +155,6 @@ def fingerprint(records: Iterable[Record]) -> str:
     digest = hashlib.sha256()
     for record in records:
         digest.update(msgspec.json.encode([record.id, record.sequence, record.labels, record.features]))
+        for fetched in record.extra.values():  # Such as a profile.
+            digest.update(fetched.tobytes() if isinstance(fetched, np.ndarray) else b"")
     return digest.hexdigest()

@@ -23,7 +23,7 @@ def evaluate(
     data: Sources,
     models: Models,
     *,
-    decoders: Sequence[str] = (),
+    decoders: str | Sequence[str] = (),
     strict: bool = False,
     input_format: str | None = None,
     jobs: int | None = None,

@@ -86,7 +86,9 @@ def fit(
         "version": version("lattice-annotator"),
     }
     weights = state["best"] if watched else labeller.weights_of(state)
-    return Model(task, labeller, weights.astype(np.float32), plan.decoder, card, task.requires(options), labeller.name)
+    model = Model(task, labeller, weights.astype(np.float32), plan.decoder, card, task.requires(options), labeller.name)
+    model.parts = task.fit_parts(model, records, held_out, options)
+    return model
 
 
 def _split(records: Sequence[Record], share: float, random: np.random.Generator) -> tuple[list[Record], list[Record]]:

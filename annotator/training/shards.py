@@ -1,14 +1,15 @@
 """Training data, encoded once and kept where it is used. Each round, every worker returns one sum."""
 
 import pickle
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from annotator.arrays import Floats
-from annotator.models.labeller import Examples, Labeller
+from annotator.models.labeller import Examples, Labeller, State
 from annotator.options import Options
 from annotator.records import Record
 from annotator.run.labelling import groups
@@ -26,58 +27,90 @@ class _Encoding:
     labeller: Labeller
     options: Options
 
-    def __call__(self, records: Sequence[Record]) -> Examples:
-        batch = self.task.split(records)
-        allowed = self.task.training_labels(batch, self.labeller.grammar.graph.labels, self.options)
-        return Examples(self.labeller.encode(batch), batch.bounds, allowed)
+    def __call__(self, records: Sequence[Record], noise: float = 0, random: Any = None) -> Examples:
+        batch, labeller = self.task.split(records), self.labeller
+        allowed = self.task.training_labels(batch, labeller.grammar.graph.labels, self.options)
+        features = [one.noisy(batch, noise, random) for one in labeller.encoders] if noise else labeller.encode(batch)
+        return Examples(features, batch.bounds, allowed)
 
 
 class Shards:
-    """Calling it calls the labeller's named method on every shard, and adds the answers."""
+    """The `Sum` that a kind trains on. Nothing is encoded or sent before it is needed."""
 
     def __init__(self, task: Task, labeller: Labeller, options: Options, records: Sequence[Record], pool: Pool) -> None:
-        shards = [[records[index] for index in group] for group in groups(records, task.training_shard)]
-        encoding, self.labeller = _Encoding(task, labeller, options), labeller
-        self.client = pool.client_for(len(shards) // 2)  # With less than two shards each, workers only wait.
-        if self.client is None:
-            self.held = [encoding(shard) for shard in shards]
-            return
-        self.client.wait_for_workers(1)
-        threads = self.client.nthreads()
-        workers = [address for address, count in threads.items() for _ in range(count)][: len(shards)]
-        self.encoding = pool.share(encoding)
+        self.encoding, self.records, self.pool = _Encoding(task, labeller, options), records, pool
+
+    @cached_property
+    def _shards(self) -> list[list[Record]]:
+        return [
+            [self.records[index] for index in one] for one in groups(self.records, self.encoding.task.training_shard)
+        ]
+
+    @cached_property
+    def _held(self) -> list[Examples]:
+        return list(map(self.encoding, self._shards))
+
+    @cached_property
+    def _shared(self) -> tuple[Any, Any]:
+        return self.pool.share(self.encoding), self.pool.share(self.records)
+
+    @cached_property
+    def _placed(self) -> list[tuple[Any, Callable[..., Any]]]:
+        """For each worker, its shards, and what submits a task there."""
+        client, shards = self.pool.client, self._shards
+        assert client is not None
+        client.wait_for_workers(1)
+        workers = [address for address, count in client.nthreads().items() for _ in range(count)][: len(shards)]
+        encoding, placed = self.pool.share(self.encoding), []
         # Made by a task, a worker's shards are made again if it dies. They are dealt as 0 1 1 0 0 1..., since
         # the first ones have the longest sequences and take the longest.
         turn = [min(index % (2 * len(workers)), ~index % (2 * len(workers))) for index in range(len(shards))]
-        self.placed = {}
         for number, address in enumerate(workers):
             own = pickle.dumps([shard for shard, owner in zip(shards, turn, strict=True) if owner == number])
-            self.placed[self._submit(address, _encode, own)] = address
-
-    def _submit(self, address: str, function: Any, *arguments: Any) -> Any:
-        assert self.client is not None
-        softly = {"workers": [address], "allow_other_workers": True}
-        return self.client.submit(function, self.encoding, *arguments, pure=False, **softly)
+            submit = partial(client.submit, pure=False, workers=[address], allow_other_workers=True)
+            placed.append((submit(_encode, encoding, own), submit))
+        return placed
 
     def __call__(self, method: str, weights: Floats) -> Floats:
-        if self.client is None:
-            return _quanta(self.labeller, self.held, method, weights) * QUANTUM
-        tasks = [self._submit(address, _on_worker, held, method, weights) for held, address in self.placed.items()]
-        return np.sum(self.client.gather(tasks), axis=0) * QUANTUM
+        client = self.pool.client_for(len(self._shards) // 2)  # With less than two shards each, workers only wait.
+        if client is None:
+            return _quanta(self.encoding.labeller, self._held, method, weights) * QUANTUM
+        tasks = [submit(_on_worker, held, method, weights) for held, submit in self._placed]
+        return np.sum(client.gather(tasks), axis=0) * QUANTUM
+
+    def passes(self, method: str, states: Sequence[State], noise: float) -> list[State]:
+        client = self.pool.client_for(len(states))
+        if client is None:
+            return [_pass(self.encoding, self.records, method, state, noise) for state in states]
+        return client.gather([client.submit(_pass, *self._shared, method, one, noise, pure=False) for one in states])
+
+
+def _pass(encoding: _Encoding, records: Sequence[Record], method: str, state: State, noise: float) -> State:
+    random = np.random.default_rng(state["seed"])
+    # Roughly like lengths fill the kernels' lanes, and still make other minibatches in each pass.
+    lengths = np.array([len(record.sequence) for record in records]) * random.lognormal(0, 0.3, len(records))
+    minibatches = np.array_split(np.argsort(lengths), -(-len(records) // encoding.task.minibatch))
+    random.shuffle(minibatches)
+    encoded = (encoding([records[index] for index in one], noise, random) for one in minibatches)
+    return getattr(encoding.labeller, method)(state, (one for one in encoded if one.bounds[-1]), random)
 
 
 def _encode(encoding: _Encoding, shards: bytes) -> "_Held":
-    return _Held(map(encoding, pickle.loads(shards)))
+    return _Held(encoding.labeller, list(map(encoding, pickle.loads(shards))))
 
 
-class _Held(list[Examples]):
+@dataclass
+class _Held:
+    labeller: Labeller
+    shards: list[Examples]
+
     def __sizeof__(self) -> int:
         """Dask moves a task to its data, or its data to the task, by this figure."""
         return 1 << 30
 
 
-def _on_worker(encoding: _Encoding, held: list[Examples], method: str, weights: Floats) -> Floats:
-    return _quanta(encoding.labeller, held, method, weights)
+def _on_worker(held: _Held, method: str, weights: Floats) -> Floats:
+    return _quanta(held.labeller, held.shards, method, weights)
 
 
 def _quanta(labeller: Labeller, held: list[Examples], method: str, weights: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """From labelled files to a model."""
 
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,7 +45,7 @@ def train(
     """
     if output is not None:
         check_writable(output)
-        refuse_as_output(output, data)
+        refuse_as_output(output, data, validation, grammar, list(options.values()))
     the_task, the_kind = registry.plugins().tasks[task], registry.plugins().kinds[kind]
     resolved = options_for(the_task, the_kind, options)
     sources = [data, validation] if validation else [data]
@@ -58,8 +59,11 @@ def train(
             one.keep_legal(plan.grammar, resolved)
             meet_requirements(one.records, the_task.requires(resolved))
         held_out = [record for held in sets[1:] for record in held.records]
+        if shared := len({one.sequence for one in held_out} & {one.sequence for one in sets[0].records}):
+            logging.getLogger("annotator").warning("%d of the validation records are in the training data too", shared)
         model = fit(plan, sets[0].records, pool, held_out, checkpoint, resume, progress)
     model.card["data"]["left_out"] = sum(len(one.rejected) for one in sets)
+    model.card["data"]["unlabelled"] = sum(one.labels is None and one.features is None for one in sets[0].records)
     if output is not None:
         model.save(output)
     if checkpoint:

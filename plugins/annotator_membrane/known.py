@@ -17,12 +17,14 @@ _INSIDE = ("cytoplasmic", "nuclear", "mitochondrial matrix", "stromal", "intravi
 
 def uniprot_label(feature: Feature, record: Record) -> str | None:
     type_, note = feature.type.lower(), (feature.text or "").lower()
-    if type_ in ("signal", "signal peptide"):
+    if type_ in ("signal", "signal peptide", "lipoprotein_signal_peptide"):
         return "S"
     if type_ in ("transmem", "transmembrane"):
         return "B" if _is_strand(feature) else "M"
-    if type_ in ("intramem", "intramembrane"):
+    if type_ in ("intramem", "intramembrane", "membrane_peptide_loop"):
         return "?"
+    if type_ in ("tmhelix", "beta sheet"):  # As TMHMM and DeepTMHMM call them.
+        return "M" if type_ == "tmhelix" else "B"
     if type_ not in ("topo_dom", "topological domain"):
         return None
     if note.startswith("periplasmic"):  # Seen from the inner membrane, the periplasm is outside.

@@ -15,7 +15,9 @@ from annotator.plugin import (
     Encoder,
     Feature,
     Flags,
+    Floats,
     Grammar,
+    Integers,
     Labeller,
     LetterTask,
     Measures,
@@ -25,11 +27,22 @@ from annotator.plugin import (
     Place,
     Record,
     RecordError,
+    annotations_of,
     runs,
 )
+from annotator_membrane import confidence
 from annotator_membrane.known import KEYS, uniprot_label
-from annotator_membrane.topology import LEAST_OVERLAP, class_of, is_correct
-from annotator_proteins import PROFILES, PROTEIN_OPTIONS, Profile, Residues, check_protein_file, clean_protein
+from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of, is_correct
+from annotator_proteins import (
+    ESM_OPTIONS,
+    PROFILES,
+    PROTEIN_OPTIONS,
+    Esm,
+    Profile,
+    Residues,
+    check_protein_file,
+    clean_protein,
+)
 
 SOFT_BORDERS = Option(
     "soft_borders",
@@ -45,7 +58,13 @@ SOFT_BORDERS = Option(
 class Membrane(LetterTask):
     name = "membrane"
     default_model = "membrane"
-    options = (*LetterTask.options, *PROTEIN_OPTIONS, WINDOW, SOFT_BORDERS, replace(PROFILES, training=True))
+    options = (
+        *LetterTask.options,
+        *PROTEIN_OPTIONS,
+        WINDOW,
+        SOFT_BORDERS,
+        *(replace(one, training=True) for one in (PROFILES, *ESM_OPTIONS)),
+    )
     feature_types: ClassVar = {
         "S": "signal_peptide",
         "I": "inside",
@@ -66,7 +85,7 @@ class Membrane(LetterTask):
     }
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
-        return {"decoder": "label-viterbi", "variance": 0.05}
+        return {"decoder": "label-viterbi", "variance": 0.05} | ({"iterations": 20} if kind.name == "neural" else {})
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:
         check_protein_file(records, options)
@@ -96,11 +115,16 @@ class Membrane(LetterTask):
             )
 
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
+        if options["esm"]:
+            return [Esm.of(options, kind), Place(steps=15, step=5)]
         if kind.generative:
             return [Profile() if options["profiles"] else Residues()]
         if options["profiles"]:
             return [Profile(options["window"], classes=True), Place()]
-        return [Residues(options["window"], classes=True, bands=3), Place(steps=15, step=5)]
+        return [
+            Residues(options["window"], classes=True, bands=0 if kind.name == "neural" else 3),
+            Place(steps=15, step=5),
+        ]
 
     def training_labels(self, batch: Batch, labels: Sequence[str], options: Options) -> Flags:
         """Near the end of a helix or strand, either neighbour's label will do.
@@ -121,10 +145,43 @@ class Membrane(LetterTask):
             allowed[border[moves] + distance] |= left[moves]
         return allowed
 
+    def fit_parts(
+        self, model: Model, records: Sequence[Record], held_out: Sequence[Record], options: Options
+    ) -> dict[str, Floats]:
+        known = [record for record in held_out if record.labels and model.labeller.probabilistic]
+        pairs = zip(known, annotations_of(model, known), strict=True)
+        judged = [
+            one for record, found in pairs if found.labels for one in confidence.outcomes(record.labels or "", found)
+        ]
+        return {"calibration": confidence.fitted(judged)} if judged else {}
+
+    def check_parts(self, model: Model) -> None:
+        if any(part.shape != (len(confidence.CURVES), 2) for part in model.parts.values()):
+            raise ValueError("its calibration has the wrong shape")
+
+    def scores(self, decoded: Decoded, edges: Integers, model: Model) -> Floats:
+        curve = np.array([LABELS.index(label) for label in decoded.lattice.graph.labels])[decoded.labels[edges[:-1]]]
+        return confidence.calibrated(super().scores(decoded, edges, model), curve, model.parts.get("calibration"))
+
     def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
-        annotations = super().annotate(batch, decoded, model)
-        for annotation in annotations:
-            annotation.attributes["membrane_class"] = class_of(annotation.labels or "")
+        annotations, starts = super().annotate(batch, decoded, model), batch.bounds[:-1]
+        classes = [class_of(annotation.labels or "") for annotation in annotations]
+        posteriors = dict.fromkeys(LABELS, np.zeros(batch.positions, np.float32))
+        posteriors |= zip(decoded.lattice.graph.labels, decoded.posteriors.T, strict=True)
+        chosen = np.array([CLASSES.index(name) for name in classes], int)
+        raw = confidence.of_classes(posteriors, starts)[np.arange(len(chosen)), chosen]
+        numbers = {
+            "membrane_confidence": confidence.calibrated(raw, len(LABELS) + chosen, model.parts.get("calibration")),
+            "helix_residues": np.add.reduceat(posteriors["M"], starts, dtype=np.float64),
+            "helix_residues_in_first_60": np.add.reduceat(
+                posteriors["M"] * (batch.starts < 60), starts, dtype=np.float64
+            ),
+            "starts_inside": posteriors["I"][starts].astype(np.float64),
+        }
+        rows = np.round(np.column_stack(list(numbers.values())), 3).tolist()
+        for annotation, name, row in zip(annotations, classes, rows, strict=True):
+            annotation.attributes["membrane_class"] = name
+            annotation.attributes.update(zip(numbers, row, strict=True) if model.labeller.probabilistic else ())
         return annotations
 
     def matches(self, true: Feature, found: Feature) -> bool:

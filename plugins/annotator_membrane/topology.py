@@ -2,6 +2,8 @@
 
 import re
 
+LABELS = "SIOMBP"
+CLASSES = ("GLOB", "SP", "TM", "SP+TM", "BETA")
 LEAST_OVERLAP = {"M": 5, "B": 3}
 _RUN = re.compile(r"(.)\1*")
 

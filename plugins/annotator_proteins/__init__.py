@@ -2,16 +2,26 @@
 
 from annotator.plugin import Encoder, Reader, hookimpl
 from annotator_proteins.alphabet import PROTEIN_OPTIONS, check_protein_file, clean_protein
+from annotator_proteins.esm import ESM_OPTIONS, Esm
 from annotator_proteins.profiles import PROFILES, Profile
 from annotator_proteins.residues import Residues
 from annotator_proteins.uniprot import UniProt
 
-__all__ = ["PROFILES", "PROTEIN_OPTIONS", "Profile", "Residues", "check_protein_file", "clean_protein"]
+__all__ = [
+    "ESM_OPTIONS",
+    "PROFILES",
+    "PROTEIN_OPTIONS",
+    "Esm",
+    "Profile",
+    "Residues",
+    "check_protein_file",
+    "clean_protein",
+]
 
 
 @hookimpl
 def annotator_encoders() -> list[type[Encoder]]:
-    return [Residues, Profile]
+    return [Residues, Profile, Esm]
 
 
 @hookimpl

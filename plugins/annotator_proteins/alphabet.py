@@ -16,6 +16,7 @@ BACKGROUND = (
 
 PROTEIN_OPTIONS = (Option("allow_dna", "Take sequences that look like DNA or RNA as proteins.", default=False),)
 _FOREIGN = re.compile(r"[^A-Z*.]")
+_PLACEHOLDERS = {"NA", "NAN", "NONE", "NULL", "UNKNOWN", "NOTFOUND", "UNAVAILABLE", "SEQUENCEUNAVAILABLE"}
 _STOP = re.compile(r"[*.]")
 _NO_BASES = str.maketrans("", "", "ACGTUNacgtun-")
 
@@ -38,6 +39,8 @@ def clean_protein(record: Record, options: Options) -> None:
     sequence = record.sequence.rstrip("*.")
     if not sequence:
         raise RecordError("it has no residues, only a stop")
+    if sequence in _PLACEHOLDERS:
+        raise RecordError(f"'{sequence}' stands for a missing sequence")
     if not (sequence.isascii() and sequence.isalpha()):
         if foreign := _FOREIGN.search(sequence):
             hint = "; if this is an alignment, remove its gaps" if foreign[0] == "-" else ""

@@ -2,6 +2,7 @@
 
 import hashlib
 from importlib.util import find_spec
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -14,6 +15,7 @@ from annotator.plugin import (
     Encoder,
     Features,
     Floats,
+    Labeller,
     Option,
     Options,
     Record,
@@ -56,6 +58,13 @@ class Esm(Encoder, frozen=True):
     model: str
     dimensions: int = 0
 
+    @classmethod
+    def of(cls, options: Options, kind: type[Labeller]) -> Self:
+        """The encoder that `--esm` asks for in training."""
+        if kind.generative or options.get("profiles"):
+            raise UsageError("--esm goes neither with an HMM, whose features are distributions, nor with --profiles")
+        return cls(options["esm"])
+
     @property
     def width(self) -> int:
         return self.dimensions
@@ -81,9 +90,19 @@ class Esm(Encoder, frozen=True):
         return found
 
     def encode(self, batch: Batch) -> Features:
-        spans = zip(batch.records, batch.record_bounds, batch.record_bounds[1:], strict=False)
-        rows = [self.embedding(record).vectors[batch.starts[first:last]] for record, first, last in spans]
-        return DenseWindow(np.concatenate(rows), batch.bounds, 0)
+        return DenseWindow(self._vectors(batch), batch.bounds, 0)
+
+    def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
+        """Each protein loses some dimensions."""
+        kept = (random.random((len(batch.owners), self.dimensions)) >= share) / np.float32(1 - share)
+        window = DenseWindow(self._vectors(batch), batch.bounds, 0)
+        for scale, (first, last) in zip(kept.astype(np.float32), pairwise(batch.bounds), strict=True):
+            window.spaced[first:last] *= scale
+        return window
+
+    def _vectors(self, batch: Batch) -> Floats:
+        spans = zip(batch.records, pairwise(batch.record_bounds), strict=True)
+        return np.concatenate([self.embedding(one).vectors[batch.starts[first:last]] for one, (first, last) in spans])
 
 
 def _embedding(sequence: str, location: str, device: str, folder: Path | None) -> Embedding:

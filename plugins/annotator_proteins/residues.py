@@ -1,11 +1,11 @@
 """A window of residues."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from annotator.plugin import Batch, Encoder, Features, Floats, Width, Window, indices_in, reach_of
-from annotator_proteins.alphabet import LETTERS, STANDARD, mixtures
+from annotator.plugin import Batch, Encoder, Features, Floats, Integers, Width, Window, indices_in, reach_of
+from annotator_proteins.alphabet import BACKGROUND, LETTERS, STANDARD, mixtures
 
 # Residues that behave alike share a weight too, so that a rare one learns from the common ones.
 CLASSES = ("AILMFV", "ILV", "FWY", "KR", "DE", "DEKR", "NQH", "ST", "AGS")
@@ -55,5 +55,28 @@ class Residues(Encoder, frozen=True):
         return self._design.shape[2]
 
     def encode(self, batch: Batch) -> Features:
-        symbols = indices_in(LETTERS, "".join(record.sequence for record in batch.records))
+        return self._window(batch, _symbols(batch))
+
+    def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
+        """Residues are replaced as they are in relatives."""
+        symbols = _symbols(batch)
+        changed = np.flatnonzero((random.random(len(symbols)) < share) & (symbols < len(STANDARD)))
+        symbols[changed] = (random.random((len(changed), 1)) > _substitutions()[symbols[changed], :-1]).sum(axis=1)
+        return self._window(batch, symbols)
+
+    def _window(self, batch: Batch, symbols: Integers) -> Features:
         return Window(symbols, len(LETTERS), batch.bounds, self._offsets, self._design.reshape(-1, self.width))
+
+
+def _symbols(batch: Batch) -> Integers:
+    return indices_in(LETTERS, "".join(record.sequence for record in batch.records))
+
+
+@cache
+def _substitutions() -> Floats:
+    """The cumulative chances of what replaces each residue. BLOSUM62 is in half bits."""
+    from Bio.Align import substitution_matrices
+
+    blosum = substitution_matrices.load("BLOSUM62")
+    odds = np.array([[2 ** (blosum[old][new] / 2) * (old != new) for new in STANDARD] for old in STANDARD]) * BACKGROUND
+    return np.cumsum(odds / odds.sum(axis=1, keepdims=True), axis=1)

@@ -168,7 +168,7 @@ def test_two_workers_give_what_one_process_gives(monkeypatch):
             total = Shards(task, model.labeller, options, records, pool)
             outcomes.append((model, total("statistics", model.weights)))
             if jobs == 2:
-                assert len(set(total.placed.values())) == 2
+                assert sum(map(bool, pool.client.has_what().values())) == 2
     (here, gradient_here), (there, gradient_there) = outcomes
     # Shards' terms are rounded to a grid on which sums are exact, so there is no tolerance.
     assert_array_equal(gradient_there, gradient_here)

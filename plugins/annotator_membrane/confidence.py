@@ -1,0 +1,73 @@
+"""How likely a predicted segment or class is to be right.
+
+A raw confidence p comes from the posteriors. Each label and each class then has its own curve (Platt 1999),
+sigmoid(a logit(p) + b), fitted to proteins that the model was not trained on.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+import numpy as np
+
+from annotator.plugin import Annotation, Floats, Integers
+from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of
+
+CURVES = (*LABELS, *(f"class {name}" for name in CLASSES))  # The rows of a model's part "calibration".
+SUREST = 0.9995
+
+
+def of_classes(posteriors: Mapping[str, Floats], starts: Integers) -> Floats:
+    """`[protein, class]`, raw. A protein has a helix at least as surely as its surest residue lies in one."""
+    signal = posteriors["S"][starts]
+    helix, barrel = (np.maximum.reduceat(posteriors[label], starts) for label in "MB")
+    by_class = {
+        "GLOB": (1 - signal) * (1 - helix) * (1 - barrel),
+        "SP": signal * (1 - helix) * (1 - barrel),
+        "TM": (1 - signal) * helix,
+        "SP+TM": signal * helix,
+        "BETA": barrel,
+    }
+    return np.column_stack([by_class[name] for name in CLASSES])
+
+
+def calibrated(raw: Floats, curve: Integers, curves: Floats | None) -> Floats:
+    if curves is None:
+        return np.clip(raw, 0, 1)
+    return 0.5 + 0.5 * np.tanh((curves[curve, 0] * _logit(raw) + curves[curve, 1]) / 2)
+
+
+def outcomes(true: str, found: Annotation) -> Iterator[tuple[str, float, bool]]:
+    """For the class and each segment that the labels can judge: its curve, its confidence, and if it is right.
+
+    A helix or strand is right if it overlaps a true one as in a correct topology, and any other segment if most
+    of its residues are.
+    """
+    if "?" not in true:
+        name = found.attributes["membrane_class"]
+        yield f"class {name}", found.attributes["membrane_confidence"], name == class_of(true)
+    for feature in found.features:
+        label, known = (found.labels or "")[feature.start], true[feature.start : feature.end]
+        if not re.search("[?-]", known):
+            right = (
+                label * LEAST_OVERLAP[label] in known if label in LEAST_OVERLAP else 2 * known.count(label) > len(known)
+            )
+            yield label, feature.score or 0.0, right
+
+
+def fitted(judged: Iterable[tuple[str, float, bool]]) -> Floats:
+    """The curves. A prior keeps one with few outcomes near a = 1 and b = 0, where it changes nothing."""
+    from scipy.optimize import minimize
+
+    rows, curves = list(judged), []
+    for name in CURVES:
+        raw, right = np.array([row[1:] for row in rows if row[0] == name], float).reshape(-1, 2).T
+        curves.append(minimize(_loss, [1, 0], (_logit(raw), 2 * right - 1), bounds=[(0.05, None), (None, None)]).x)
+    return np.array(curves, np.float32)
+
+
+def _loss(curve: Floats, logits: Floats, signs: Floats) -> float:
+    return np.logaddexp(0, -signs * (curve[0] * logits + curve[1])).sum() + ((curve - [1, 0]) ** 2).sum() / 2
+
+
+def _logit(chances: Floats) -> Floats:
+    return 2 * np.arctanh(2 * np.clip(chances, 1 - SUREST, SUREST, dtype=np.float64) - 1)
