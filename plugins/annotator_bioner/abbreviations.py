@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-_SHORT_FORM = re.compile(r"\((?<= \() ?(\w[\w/+-]{1,9}(?: \w{1,5})?) ?[);,]")
+_SHORT_FORM = re.compile(r"\((?<=\s\() ?(\w[\w/+-]{1,9}(?: \w{1,5})?) ?[);,]")
 _REACH = 150
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 from msgspec.structs import replace
 
-from annotator.plugin import Batch, Encoder, Features, Floats, Integers, bounds_of
+from annotator.plugin import Batch, Encoder, Features, Floats, Integers, bounds_of, native
 from annotator_bioner import templates
 from annotator_bioner.classes import WordClasses
 from annotator_bioner.hashing import Numbering, joined, packed, unpacked
@@ -40,11 +40,10 @@ def indicators(columns: Integers, bounds: Integers, width: int) -> Any:
     """The sparse matrix whose row i has ones at `columns[bounds[i]:bounds[i + 1]]`, except for -1."""
     from scipy import sparse
 
-    known = columns >= 0
-    before = np.zeros(len(known) + 1, np.int32)
-    np.cumsum(known, out=before[1:])
-    parts = (np.ones(before[-1], np.float32), columns[known].astype(np.int32, copy=False), before[bounds])
-    return sparse.csr_array(parts, (len(bounds) - 1, width))
+    from annotator_bioner.kernels import without_strangers
+
+    columns, bounds = without_strangers(native(columns, np.int32), native(bounds, np.int64))
+    return sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(bounds) - 1, width))
 
 
 class WordFeatures(Encoder, frozen=True):

@@ -34,10 +34,10 @@ class Numbering:
     """
 
     def __init__(self, keys: Integers) -> None:
-        from annotator_bioner.kernels import numbers
+        from annotator_bioner.kernels import filled
 
         self.table = np.zeros((2 << len(keys).bit_length(), 2), np.uint64)
-        self.numbers = numbers(self.table, native(keys, np.uint64), True)
+        self.numbers = filled(self.table, native(keys, np.uint64))
 
     @property
     def firsts(self) -> Integers:
@@ -48,7 +48,7 @@ class Numbering:
         """-1 for a stranger."""
         from annotator_bioner.kernels import numbers
 
-        return numbers(self.table, native(keys, np.uint64).ravel(), False).reshape(keys.shape)
+        return numbers(self.table, native(keys, np.uint64).ravel()).reshape(keys.shape)
 
 
 class Phrases:
@@ -68,7 +68,7 @@ class Phrases:
         """
         from annotator_bioner.kernels import leftmost_longest
 
-        owners, readers = hidden or (np.zeros(self.count), np.ones(len(bounds)))
+        owners, readers = hidden or (np.zeros(self.count, np.int64), np.ones(len(bounds), np.int64))
         owners, bounds, readers = (native(one, np.int64) for one in (owners, bounds, readers))
         return leftmost_longest(self.beginnings.table, self.phrase, owners, native(keys, np.uint64), bounds, readers).T
 

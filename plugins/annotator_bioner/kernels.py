@@ -19,10 +19,14 @@ def _extended(value: np.uint64, more: np.uint64) -> np.uint64:
 
 
 @compiled
+def _first_slot(table: Integers, key: np.uint64) -> np.uint64:
+    return (key * _ODD >> _HALF) & np.uint64(len(table) - 1)
+
+
+@compiled
 def _slot(table: Integers, key: np.uint64) -> np.uint64:
     """Where the key is, or would go."""
-    last = np.uint64(len(table) - 1)
-    slot = (key * _ODD >> _HALF) & last
+    slot, last = _first_slot(table, key), np.uint64(len(table) - 1)
     while table[slot, 1] and table[slot, 0] != key:
         slot = (slot + np.uint64(1)) & last
     return slot
@@ -40,16 +44,44 @@ def span_hashes(values: Integers, starts: Integers, ends: Integers) -> Integers:
 
 
 @compiled
-def numbers(table: Integers, keys: Integers, fill: bool) -> Integers:
-    """Each key's number, or -1. With `fill`, an empty table takes the keys, numbered as they first come."""
+def filled(table: Integers, keys: Integers) -> Integers:
+    """Each key's number, once an empty table has taken the keys and numbered them as they first come."""
     found, count = np.empty(len(keys), np.int32), 0
     for index in range(len(keys)):
         slot = _slot(table, keys[index])
-        if fill and not table[slot, 1]:
+        if not table[slot, 1]:
             count += 1
             table[slot, 0], table[slot, 1] = keys[index], count
         found[index] = np.int32(table[slot, 1]) - 1
     return found
+
+
+@compiled
+def numbers(table: Integers, keys: Integers) -> Integers:
+    """Each key's number, or -1.
+
+    The first pass tries each key's first slot without a branch, so that the CPU waits for many slots at once.
+    """
+    found, displaced, count = np.empty(len(keys), np.int32), np.empty(len(keys) + 1, np.uint32), 0
+    for index in range(len(keys)):
+        slot = _first_slot(table, keys[index])
+        found[index], displaced[count] = np.int32(table[slot, 1]) - 1, index
+        count += (table[slot, 1] != 0) & (table[slot, 0] != keys[index])
+    for other in displaced[:count]:
+        found[other] = np.int32(table[_slot(table, keys[other]), 1]) - 1
+    return found
+
+
+@compiled
+def without_strangers(columns: Integers, bounds: Integers) -> tuple[Integers, Integers]:
+    """The rows `columns[bounds[i]:bounds[i + 1]]` without their -1s, and their new bounds."""
+    kept, ends, count = np.empty(len(columns) + 1, np.int32), np.zeros(len(bounds), np.int32), 0
+    for row in range(len(bounds) - 1):
+        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            kept[np.uint64(count)] = columns[at]
+            count += columns[at] >= 0
+        ends[row + 1] = count
+    return kept[:count], ends
 
 
 @compiled

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from functools import cached_property
 from pathlib import Path
 from typing import Self
+from unicodedata import normalize
 
 import numpy as np
 from msgspec import Struct
@@ -43,9 +44,11 @@ class Lexicon(Struct, frozen=True, dict=True):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """A type keeps its first spelling, whatever the case of later rows."""
         votes: dict[str, Counter[str]] = defaultdict(Counter)
+        spellings: dict[str, str] = {}
         for _, (term, type_) in read_table(path, ("term", "type")):
-            votes[_plain(term)][type_] += 1
+            votes[_plain(term)][spellings.setdefault(normalize("NFKC", _plain(type_)), type_)] += 1
         if not votes:
             raise DataError(f"{path} has no terms")
         return cls.of(votes)

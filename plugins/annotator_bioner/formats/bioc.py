@@ -36,12 +36,21 @@ class _Part(msgspec.Struct):
     annotations: list[_Annotation] = []
 
 
+def _fits(part: _Part, offset: int) -> bool:
+    """Whether the mentions are where they say, if the text starts at this offset."""
+    whole = (one for one in part.annotations if len(one.locations) == 1)
+    return all((part.text or "").startswith(one.text or "", one.locations[0].offset - offset) for one in whole)
+
+
 def _record(document: _Part, source: str, line: int) -> Record | Note:
     record = Record(str(document.id).strip(), "", "", source, line)
     parts = [document, *(one for passage in document.passages for one in (passage, *passage.sentences))]
     texts, features, reached, shift = list[str](), [], 0, 0
     for part in parts:
         if part.text:
+            # BC5CDR's passage offsets count "&apos;" as six characters, and those of its annotations as one.
+            if not _fits(part, part.offset) and _fits(part, reached - shift + 1):
+                part.offset = reached - shift + 1
             if part.offset - reached > WIDEST_GAP:
                 return record.note(f"a passage at {part.offset} lies far past the one before")
             # Where a file leaves no room between passages, they and their annotations are moved apart.

@@ -34,15 +34,15 @@ class JsonLines(Reader):
     border = re.compile(r"(?<=\n)\{")
 
     def fit(self, head: str, suffix: str) -> Fit:
-        return Fit.LIKELY if re.match(r'\s*\{\s*"', head) and '"text"' in head else Fit.NONE
+        return Fit.LIKELY if re.match(r'(#.*\n)*[\s\[]*\{\s*"', head) and '"text"' in head else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         rows, decoder = piece.text.split("\n"), msgspec.json.Decoder(_Line)
-        if rows[0].strip() == "{":
-            raise DataError(f"{piece.source}:{piece.line}: JSON Lines has each object on one line")
+        if re.match(r"\s*(\[|\{\s*\n)", piece.text) and piece.first:
+            raise DataError(f"{piece.source}:1: JSON Lines has each object on one line, and no list around them")
         for line, row in enumerate(rows, piece.line):
             try:
-                if row.strip():
+                if row.strip() and not row.startswith("#"):
                     yield _record(decoder.decode(row.lstrip("\ufeff")), piece.source, line)
             except (msgspec.DecodeError, RecursionError) as error:
                 if line == piece.line + len(rows) - 1 and "truncated" in str(error):

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 from annotator.plugin import DataError, Piece
 
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
+_DECLARATION = re.compile("!(?<=<!)")  # Looking for the rarer character first is much quicker.
 _PREFIXES = 'xmlns:mml="http://www.w3.org/1998/Math/MathML" xmlns:xlink="http://www.w3.org/1999/xlink"'
 
 
@@ -21,7 +22,7 @@ def _plainly(match: re.Match[str]) -> str:
 
 def elements(piece: Piece, opening: re.Pattern[str], root: str) -> Iterator[tuple[int, str, str]]:
     """The line, name and text of each element that the pattern opens; its group 1 is the name."""
-    text = _HIDDEN.sub(_plainly, piece.text) if "<!" in piece.text else piece.text
+    text = _HIDDEN.sub(_plainly, piece.text) if _DECLARATION.search(piece.text) else piece.text
     if piece.last and not re.search(rf"(</{root}\s*>|<{root}\s*/>)\s*\Z", text[-1000:]):
         raise DataError(f"{piece.source}: the file is cut short, since it does not end in </{root}>; fetch it again")
     line, reached, matches = piece.line, 0, list(opening.finditer(text))

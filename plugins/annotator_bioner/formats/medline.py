@@ -7,6 +7,7 @@ from annotator.plugin import Fit, Note, Piece, Reader, Record, Remark
 
 _ENTRY = re.compile(r"^(?=\ufeff?PMID- )", re.MULTILINE)
 _FIELD = re.compile(r"^\ufeff?([A-Z]{2,4}) {0,2}- ", re.MULTILINE)
+_STRAY = re.compile(r"\n(?![A-Z]{2,4} {0,2}-(?: |\n|\Z))\S")
 
 
 class Medline(Reader):
@@ -32,5 +33,9 @@ class Medline(Reader):
             record = Record(
                 fields["PMID"][0], "\n".join([title, *fields.get("AB", ())]), "", piece.source, line, version=1
             )
-            yield record if record.id.isdecimal() else record.note("its PMID is not a number")
+            if stray := _STRAY.search(entry):
+                place = line + entry.count("\n", 0, stray.end())
+                yield Note(piece.source, place, record.id, "this line is neither a field such as 'AB  - ' nor indented")
+            else:
+                yield record if record.id.isdecimal() else record.note("its PMID is not a number")
             line += entry.count("\n")
