@@ -24,6 +24,15 @@ UNCOVERED = "-"
 _UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)  # str.upper can change a length.
 
 
+def prepare_letters(record: Record) -> None:
+    """Put the sequence in upper case, or refuse it for its length."""
+    if not record.sequence:
+        raise RecordError("it has no sequence")
+    if len(record.sequence) > MOST_LETTERS:
+        raise RecordError(f"it has {len(record.sequence):,} letters, and the limit is {MOST_LETTERS:,}")
+    record.sequence = record.sequence.translate(_UPPER)
+
+
 class LetterTask(Task):
     """A task over the letters of a sequence.
 
@@ -38,11 +47,7 @@ class LetterTask(Task):
     label_sets: ClassVar[Mapping[str, str]] = {}
 
     def prepare(self, record: Record, options: Options) -> None:
-        if not record.sequence:
-            raise RecordError("it has no sequence")
-        if len(record.sequence) > MOST_LETTERS:
-            raise RecordError(f"it has {len(record.sequence):,} letters, and the limit is {MOST_LETTERS:,}")
-        record.sequence = record.sequence.translate(_UPPER)
+        prepare_letters(record)
 
     def prepare_known(self, record: Record, options: Options) -> None:
         mapping = relabelling(options["relabel"])

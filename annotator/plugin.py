@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, indices_in, native, ranges, runs
+from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, indices_in, native, places, ranges, runs
 from annotator.batch import Batch
 from annotator.cli.console import say
 from annotator.cli.running import long_command
@@ -17,7 +17,7 @@ from annotator.hookspecs import hookimpl
 from annotator.lattice.decoders import Decoded
 from annotator.lattice.lattice import Lattice
 from annotator.lattice.spans import span_probabilities
-from annotator.letters import LetterTask
+from annotator.letters import LetterTask, prepare_letters
 from annotator.models.encoder import DenseWindow, Encoder, Features, Window
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import Linear
@@ -37,9 +37,9 @@ __all__ = [
     "Lattice", "LetterTask", "Linear", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece", "Place",
     "Reader", "Record", "RecordError", "Remark", "Result", "State", "Sum", "Summary", "Task", "UsageError", "Width",
     "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points",
-    "compiled", "complete_file", "hookimpl", "indices_in", "load_models", "long_command", "native", "processed",
-    "ranges", "reach_of", "read_records", "read_table", "relabelling", "runs", "say", "segment_measures",
-    "span_probabilities", "suffix_of", "text_file",
+    "compiled", "complete_file", "hookimpl", "indices_in", "load_models", "long_command", "native", "places",
+    "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table", "relabelling", "runs", "say",
+    "segment_measures", "span_probabilities", "suffix_of", "text_file",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

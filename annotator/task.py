@@ -31,6 +31,7 @@ class Task(ABC):
         minibatch: How many records make one step of a network's training.
         record_term: The Sequence Ontology term of a record, for GFF3.
         terms: By feature type, its term, and perhaps a second one as an accession for `Ontology_term`.
+        links: The feature types that join their first letter to their last, and say nothing of those between.
     """
 
     name: ClassVar[str]
@@ -42,6 +43,7 @@ class Task(ABC):
     minibatch: ClassVar[int] = 16
     record_term: ClassVar[str] = "region"
     terms: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    links: ClassVar[tuple[str, ...]] = ()
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         """This task's defaults for the options of training, and for "decoder"."""
@@ -82,6 +84,10 @@ class Task(ABC):
     def training_labels(self, batch: Batch, labels: Sequence[str], options: Options) -> Flags:
         """The mask of the clamped phase, which may be more lenient than what is known."""
         return self.known_labels(batch, labels)
+
+    def permitted(self, batch: Batch, model: "Model") -> Flags | None:
+        """`[position, label]`: what decoding may choose, given what other tasks found. None permits all."""
+        return None
 
     def foreign_labels(self, record: Record, labels: Sequence[str]) -> set[str]:
         """What the record's annotation uses that these labels lack."""

@@ -1,5 +1,6 @@
 """What the recipes share: where the data is, whom to credit, and how a model is bundled."""
 
+import gzip
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -22,6 +23,12 @@ SOURCES = msgspec.toml.decode(Path(__file__).with_name("sources.toml").read_byte
 
 def records(*paths: Path) -> list[annotator.Record]:
     return list(read_records(paths))
+
+
+def fields(*paths: Path) -> dict[str, dict[str, Any]]:
+    """Each object of some JSON Lines, by its id."""
+    rows = (msgspec.json.decode(line) for path in paths for line in gzip.decompress(path.read_bytes()).splitlines())
+    return {row["id"]: row for row in rows}
 
 
 def folds(path: Path) -> dict[str, str]:

@@ -65,7 +65,9 @@ def unlabelled() -> list[Record]:
     """
     chosen = []
     for name in PROTEOMES:
-        proteins = [replace(one, sequence=one.sequence.rstrip("*")) for one in records(DATA / "proteins/proteomes" / name)]
+        proteins = [
+            replace(one, sequence=one.sequence.rstrip("*")) for one in records(DATA / "proteins/proteomes" / name)
+        ]
         proteins = _new([one for one in proteins if 50 <= len(one.sequence) <= (900 if "ecoli" in name else 450)])
         results = annotator.annotate(enumerate(one.sequence for one in proteins), models="membrane-linear", jobs=1)
         dull = ("GLOB",) if "ecoli" in name else SOLUBLE

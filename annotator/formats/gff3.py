@@ -43,13 +43,18 @@ class GffWriter(Writer):
             f"{name}\tannotator\t{term}\t1\t{length}\t.\t.\t.\t{own}",
         ]
         for feature in result.features:
-            term, *refinement = tasks[feature.task].terms.get(feature.type, ("region",))
+            task, start, end = tasks[feature.task], feature.start + 1, feature.end
+            term, *refinement = task.terms.get(feature.type, ("region",))
             details = parent
             if term != feature.type or feature.text:
                 more = {"Name": feature.type, "Ontology_term": ",".join(refinement), "text": feature.text}
                 details += ";" + _attributes(more)
+            spans = [(start, end, details)]
+            if feature.type in task.links:  # One feature in two places.
+                details = _attributes({"ID": f"{result.id}:{feature.type}:{start}-{end}"}) + f";{details};partner="
+                spans = [(start, start, f"{details}{end}"), (end, end, f"{details}{start}")]
             score = "." if feature.score is None else feature.score
-            lines.append(f"{name}\tannotator\t{term}\t{feature.start + 1}\t{feature.end}\t{score}\t.\t.\t{details}")
+            lines += (f"{name}\tannotator\t{term}\t{first}\t{last}\t{score}\t.\t.\t{own}" for first, last, own in spans)
         return "\n".join(lines) + "\n###\n"
 
 
@@ -70,7 +75,7 @@ class GffReader(Reader):
             if row.startswith("##sequence-region") and len(row.split()) > 1:
                 id_, features = row.split()[1], []
             elif row.strip() and not row.lstrip().startswith("#"):
-                id_, features = row.split("\t")[0].strip(), [_feature(row, f"{piece.source}:{line}")]
+                id_, features = row.split("\t")[0].strip(), _features(row, f"{piece.source}:{line}")
             else:
                 continue
             record = records.setdefault(id_, Record(unquote(id_), "", source=piece.source, line=line, features=[]))
@@ -79,7 +84,8 @@ class GffReader(Reader):
         yield from Fasta().parse(Piece(piece.source, "fasta", piece.line + table.count("\n"), sequences))
 
 
-def _feature(row: str, place: str) -> Feature:
+def _features(row: str, place: str) -> list[Feature]:
+    """The line's feature. A link stands on two lines, and the one with its first letter gives it."""
     columns = [column.strip() for column in row.split("\t")]
     if len(columns) < 8:
         raise DataError(f"{place}: a GFF3 line has nine columns with tabs between them, and this has {len(columns)}")
@@ -87,6 +93,9 @@ def _feature(row: str, place: str) -> Feature:
         raise DataError(f"{place}: '{columns[3]}' to '{columns[4]}' is not a range that counts from 1")
     pairs = (pair.partition("=") for pair in "".join(columns[8:9]).split(";"))
     attributes = {key.strip(): unquote(value) for key, _, value in pairs}
+    start, end, partner = int(columns[3]), int(columns[4]), attributes.get("partner", "")
     # Where the ontology has no term of its own for a type, our output has the type as the name.
-    type_ = attributes.get("Name", columns[2]) if columns[1] == "annotator" else unquote(columns[2])
-    return Feature("", type_, int(columns[3]) - 1, int(columns[4]), attributes.get("Note"))
+    named = columns[1] == "annotator" or partner.isdecimal()
+    type_ = attributes.get("Name", columns[2]) if named else unquote(columns[2])
+    end = int(partner) if partner.isdecimal() else end
+    return [Feature("", type_, start - 1, end, attributes.get("Note"))] if start <= end else []

@@ -56,7 +56,10 @@ class Lattice:
             raise ValueError("the weights, scores, bounds and mask do not fit the graph and each other")
 
     def masked(self, allowed: Flags | None) -> "Lattice":
-        return replace(self, allowed=allowed)
+        """The lattice with only those of its paths that this mask allows too."""
+        if allowed is None:
+            return self
+        return replace(self, allowed=allowed if self.allowed is None else allowed & self.allowed)
 
     def best_paths(self) -> Integers:
         """The best path's state at every position, or -1 throughout a sequence with no legal path.

@@ -103,7 +103,8 @@ class Model:
             encoder.prepare(record, options)
 
     def lattice(self, batch: Batch) -> Lattice:
-        return self.labeller.lattice(self.weights, self.labeller.encode(batch), batch.bounds)
+        lattice = self.labeller.lattice(self.weights, self.labeller.encode(batch), batch.bounds)
+        return lattice.masked(self.task.permitted(batch, self))
 
     def save(self, path: PathLike) -> None:
         labeller = self.labeller

@@ -91,7 +91,6 @@ class Membrane(LetterTask):
         check_protein_file(records, options)
 
     def prepare(self, record: Record, options: Options) -> None:
-        super().prepare(record, options)
         clean_protein(record, options)
 
     def prepare_known(self, record: Record, options: Options) -> None:

@@ -1,22 +1,24 @@
 """What protein plugins share: the alphabet, its encoders, profiles, and UniProt's flat files."""
 
 from annotator.plugin import Encoder, Reader, hookimpl
-from annotator_proteins.alphabet import PROTEIN_OPTIONS, check_protein_file, clean_protein
+from annotator_proteins.alphabet import (
+    BACKGROUND,
+    LETTERS,
+    PROTEIN_OPTIONS,
+    STANDARD,
+    check_protein_file,
+    clean_protein,
+    mixtures,
+)
 from annotator_proteins.esm import ESM_OPTIONS, Esm
 from annotator_proteins.profiles import PROFILES, Profile
-from annotator_proteins.residues import Residues
+from annotator_proteins.residues import Residues, class_members, substituted, symbols_of
 from annotator_proteins.uniprot import UniProt
 
 __all__ = [
-    "ESM_OPTIONS",
-    "PROFILES",
-    "PROTEIN_OPTIONS",
-    "Esm",
-    "Profile",
-    "Residues",
-    "check_protein_file",
-    "clean_protein",
-]
+    "BACKGROUND", "ESM_OPTIONS", "LETTERS", "PROFILES", "PROTEIN_OPTIONS", "STANDARD", "Esm", "Profile", "Residues",
+    "check_protein_file", "class_members", "clean_protein", "mixtures", "substituted", "symbols_of",
+]  # fmt: skip
 
 
 @hookimpl

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from annotator.plugin import DataError, Floats, Option, Options, Record, RecordError
+from annotator.plugin import DataError, Floats, Option, Options, Record, RecordError, prepare_letters
 
 STANDARD = "ACDEFGHIKLMNPQRSTVWY"
 LETTERS = STANDARD + "BZJUOX"
@@ -35,7 +35,8 @@ def check_protein_file(records: Sequence[Record], options: Options) -> None:
 
 
 def clean_protein(record: Record, options: Options) -> None:
-    """For a sequence in upper case: drop a final stop, turn an inner one into X, refuse what is no protein."""
+    """Drop a final stop, turn an inner one into X, refuse what is no protein."""
+    prepare_letters(record)
     sequence = record.sequence.rstrip("*.")
     if not sequence:
         raise RecordError("it has no residues, only a stop")

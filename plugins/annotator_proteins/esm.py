@@ -1,10 +1,12 @@
 """Embeddings from the protein language model ESM-2, as an encoder."""
 
 import hashlib
+from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 import msgspec
 import numpy as np
@@ -33,7 +35,8 @@ REACH = 40  # Attention is kept between a cysteine and this many later ones.
 CACHE_FORMAT = 1
 
 
-class Embedding(NamedTuple):
+@dataclass
+class Embedding:
     """What ESM-2 makes of a protein, in float16.
 
     Attributes:
@@ -44,30 +47,37 @@ class Embedding(NamedTuple):
     vectors: Floats
     attention: Floats
 
+    @cached_property
+    def mean(self) -> Floats:
+        return self.vectors.mean(axis=0, dtype=np.float32)
+
 
 class Esm(Encoder, frozen=True):
     """The embedding of the residue at each position.
 
     Attributes:
         model: Where ESM-2 is found unless `--esm` says otherwise.
+        whole: Each position also gets the mean over its protein.
     """
 
     name = "esm"
     options = ESM_OPTIONS
     cost = 25
     model: str
+    whole: bool = False
     dimensions: int = 0
+    heads: int = 0
 
     @classmethod
-    def of(cls, options: Options, kind: type[Labeller]) -> Self:
+    def of(cls, options: Options, kind: type[Labeller], whole: bool = False) -> Self:
         """The encoder that `--esm` asks for in training."""
         if kind.generative or options.get("profiles"):
             raise UsageError("--esm goes neither with an HMM, whose features are distributions, nor with --profiles")
-        return cls(options["esm"])
+        return cls(options["esm"], whole)
 
     @property
     def width(self) -> int:
-        return self.dimensions
+        return self.dimensions * (1 + self.whole)
 
     def prepare(self, record: Record, options: Options) -> None:
         """The work itself waits for `encode`, which runs on a worker."""
@@ -76,7 +86,8 @@ class Esm(Encoder, frozen=True):
         record.extra["esm"] = (options["esm"], options["device"], options["embedding_cache"])
 
     def fitted(self, batch: Batch) -> Self:
-        return msgspec.structs.replace(self, dimensions=self.embedding(batch.records[0]).vectors.shape[1])
+        first = self.embedding(batch.records[0])
+        return msgspec.structs.replace(self, dimensions=first.vectors.shape[1], heads=first.attention.shape[2])
 
     def embedding(self, record: Record) -> Embedding:
         """It stays with the record, so tasks share it."""
@@ -94,15 +105,20 @@ class Esm(Encoder, frozen=True):
 
     def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
         """Each protein loses some dimensions."""
-        kept = (random.random((len(batch.owners), self.dimensions)) >= share) / np.float32(1 - share)
+        kept = (random.random((len(batch.owners), self.width)) >= share) / np.float32(1 - share)
         window = DenseWindow(self._vectors(batch), batch.bounds, 0)
         for scale, (first, last) in zip(kept.astype(np.float32), pairwise(batch.bounds), strict=True):
             window.spaced[first:last] *= scale
         return window
 
     def _vectors(self, batch: Batch) -> Floats:
-        spans = zip(batch.records, pairwise(batch.record_bounds), strict=True)
-        return np.concatenate([self.embedding(one).vectors[batch.starts[first:last]] for one, (first, last) in spans])
+        rows = np.empty((batch.positions, self.width), np.float16)
+        for owner, (first, last) in zip(batch.owners, pairwise(batch.bounds), strict=True):
+            record = batch.records[owner]
+            rows[first:last, : self.dimensions] = self.embedding(record).vectors[batch.starts[first:last]]
+            if self.whole:
+                rows[first:last, self.dimensions :] = self.embedding(record).mean
+        return rows
 
 
 def _embedding(sequence: str, location: str, device: str, folder: Path | None) -> Embedding:
@@ -117,6 +133,6 @@ def _embedding(sequence: str, location: str, device: str, folder: Path | None) -
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with complete_file(path) as file:
-            for array in made:
+            for array in (made.vectors, made.attention):
                 np.save(file, array)
     return made

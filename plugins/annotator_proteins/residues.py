@@ -1,10 +1,11 @@
 """A window of residues."""
 
+from collections.abc import Sequence
 from functools import cache, cached_property
 
 import numpy as np
 
-from annotator.plugin import Batch, Encoder, Features, Floats, Integers, Width, Window, indices_in, reach_of
+from annotator.plugin import Batch, Encoder, Features, Floats, Integers, Record, Width, Window, indices_in, reach_of
 from annotator_proteins.alphabet import BACKGROUND, LETTERS, STANDARD, mixtures
 
 # Residues that behave alike share a weight too, so that a rare one learns from the common ones.
@@ -55,21 +56,25 @@ class Residues(Encoder, frozen=True):
         return self._design.shape[2]
 
     def encode(self, batch: Batch) -> Features:
-        return self._window(batch, _symbols(batch))
+        return self._window(batch, symbols_of(batch.records))
 
     def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
-        """Residues are replaced as they are in relatives."""
-        symbols = _symbols(batch)
-        changed = np.flatnonzero((random.random(len(symbols)) < share) & (symbols < len(STANDARD)))
-        symbols[changed] = (random.random((len(changed), 1)) > _substitutions()[symbols[changed], :-1]).sum(axis=1)
-        return self._window(batch, symbols)
+        return self._window(batch, substituted(symbols_of(batch.records), share, random))
 
     def _window(self, batch: Batch, symbols: Integers) -> Features:
         return Window(symbols, len(LETTERS), batch.bounds, self._offsets, self._design.reshape(-1, self.width))
 
 
-def _symbols(batch: Batch) -> Integers:
-    return indices_in(LETTERS, "".join(record.sequence for record in batch.records))
+def symbols_of(records: Sequence[Record]) -> Integers:
+    """The place in LETTERS of each residue, end to end."""
+    return indices_in(LETTERS, "".join(record.sequence for record in records))
+
+
+def substituted(symbols: Integers, share: float, random: np.random.Generator) -> Integers:
+    """With this share of the residues replaced as they are in relatives."""
+    changed, symbols = np.flatnonzero((random.random(len(symbols)) < share) & (symbols < len(STANDARD))), symbols.copy()
+    symbols[changed] = (random.random((len(changed), 1)) > _substitutions()[symbols[changed], :-1]).sum(axis=1)
+    return symbols
 
 
 @cache

@@ -19,10 +19,13 @@ from annotator.training.shards import Shards
 STORED = Path(__file__).parents[1] / "stored"
 RECORDS = labelled_records(12)
 KINDS = [{"kind": kind} for kind in ("hmm", "memm", "crf", "crf2", "grhcrf")] + [{"kind": "hmm", "conditional": True}]
+KINDS += [{"kind": "neural", "channels": 8, "members": 2, "learning_rate": 0.1}]
 
 
 def train(records=RECORDS, **options):
     defaults = {"kind": "grhcrf", "grammar": HIDDEN_GRAMMAR, "iterations": 8, "jobs": 1}
+    if options.get("kind") == "neural":
+        pytest.importorskip("torch")
     return annotator.train(records, "custom", **defaults | options)
 
 

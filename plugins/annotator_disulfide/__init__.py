@@ -1,0 +1,30 @@
+"""Disulfide bonds, after DISLOCATE (Savojardo et al. 2011): localisation, bonding state and connectivity."""
+
+from pathlib import Path
+
+from annotator.plugin import BundledModel, Encoder, Reader, Task, hookimpl
+from annotator_disulfide.composition import Composition
+from annotator_disulfide.jsonl import ProteinLines
+from annotator_disulfide.localisation import Localisation, Located
+from annotator_disulfide.surroundings import Neighbour, Surroundings
+from annotator_disulfide.task import Disulfide
+
+
+@hookimpl
+def annotator_tasks() -> list[Task]:
+    return [Localisation(), Disulfide()]
+
+
+@hookimpl
+def annotator_encoders() -> list[type[Encoder]]:
+    return [Composition, Located, Neighbour, Surroundings]
+
+
+@hookimpl
+def annotator_models() -> list[BundledModel]:
+    return BundledModel.all_in(Path(__file__).with_name("models"))
+
+
+@hookimpl
+def annotator_formats() -> list[Reader]:
+    return [ProteinLines()]

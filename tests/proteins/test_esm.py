@@ -1,0 +1,106 @@
+"""With the real ESM-2 8M, from the hub. These run where ANNOTATOR_ESM is set, as it is in CI."""
+
+import os
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import annotator
+from annotator import Record, UsageError
+from annotator_proteins import esm
+
+SMALL = "facebook/esm2_t6_8M_UR50D"
+needs_weights = pytest.mark.skipif("ANNOTATOR_ESM" not in os.environ, reason="ANNOTATOR_ESM is not set")
+
+
+@pytest.fixture
+def embed():
+    from annotator_proteins import esm_network
+
+    return lambda sequence: esm_network.embed(sequence, SMALL, "cpu", esm.REACH)
+
+
+@pytest.fixture
+def labelled(proteins):
+    results = annotator.annotate({name: one[:150] for name, one in proteins.items()}, tasks="membrane")
+    return [Record(one.id, one.sequence, labels=one.labels["membrane"]) for one in results]
+
+
+@needs_weights
+def test_embeddings_and_attention_are_those_of_transformers(embed, proteins):
+    from transformers import EsmModel, EsmTokenizer
+
+    sequence = proteins["IFNA2_HUMAN"]
+    model = EsmModel.from_pretrained(SMALL, attn_implementation="eager", add_pooling_layer=False).requires_grad_(False)
+    out = model(**EsmTokenizer.from_pretrained(SMALL)(sequence, return_tensors="pt"), output_attentions=True)
+    vectors, attention = embed(sequence)
+    # bfloat16 has eight bits.
+    assert np.corrcoef(vectors.ravel(), out.last_hidden_state[0, 1:-1].numpy().ravel())[0, 1] > 0.995
+    maps = np.concatenate([layer[0].numpy() for layer in out.attentions])
+    cysteines = [place for place, residue in enumerate(sequence, 1) if residue == "C"]
+    for later, other in enumerate(cysteines[2:]):
+        expected = maps[:, cysteines[1], other] + maps[:, other, cysteines[1]]
+        assert_allclose(attention[1, later], expected, rtol=0.3, atol=0.01)
+
+
+@needs_weights
+def test_a_long_protein_goes_in_windows(embed, proteins):
+    from annotator_proteins.esm_network import LONGEST, MARGIN, _cuts
+
+    for length in (1, 256, 1022, 1023, 34_350):
+        windows = [min(end + MARGIN, length) - max(start - MARGIN, 0) for start, end in pairwise(_cuts(length))]
+        assert max(windows) <= LONGEST and (len(windows) == 1) == (length <= LONGEST)
+    sequence = "".join(proteins.values())[:1100]
+    _, cut, _ = _cuts(len(sequence))
+    assert_array_equal(embed(sequence)[0][cut:], embed(sequence[cut - MARGIN :])[0][MARGIN:])
+
+
+@needs_weights
+def test_training_caches_embeddings_and_tasks_share_them(labelled, tmp_path, monkeypatch):
+    from annotator_proteins import esm_network
+
+    calls, embed = [], esm_network.embed
+    monkeypatch.setattr(esm_network, "embed", lambda *given: calls.append(given[0]) or embed(*given))
+    settings = {"esm": SMALL, "embedding_cache": tmp_path, "iterations": 10, "jobs": 1}
+    membrane = annotator.train(labelled, "membrane", "grhcrf", **settings)
+    bonds = annotator.train(
+        [Record(one.id, one.sequence, features=[]) for one in labelled], "disulfide", "crf", **settings
+    )
+    assert len(calls) == len(labelled)
+    assert annotator.evaluate(labelled, membrane, jobs=1).scores[0].measures["position accuracy"].value > 0.8
+    calls.clear()
+    annotator.annotate({"a": "MKCLLCAC"}, models=[membrane, bonds])
+    assert calls == ["MKCLLCAC"]
+
+
+@needs_weights
+@pytest.mark.parametrize("name", ["membrane-esm", "disulfide-esm", "disulfide-mature-esm"])
+def test_the_bundled_heads(name, proteins):
+    # Interferon alpha-2 has a signal peptide of 23 residues, and the bonds 24-121 and 52-161.
+    cut = 23 * ("mature" in name)
+    (result,) = annotator.annotate({"a": proteins["IFNA2_HUMAN"][cut:]}, models=name)
+    spans = [(one.start + cut + 1, one.end + cut) for one in result.features]
+    assert spans[0] == (1, 23) if name == "membrane-esm" else (52, 161) in spans
+
+
+@needs_weights
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"esm": SMALL}, "another size"),
+        ({"esm": str(Path(__file__).parent)}, "hf download"),
+        ({"device": "cuda:99"}, "--device"),
+    ],
+)
+def test_wrong_weights_or_a_missing_device_are_named(options, message):
+    with pytest.raises(UsageError, match=message):
+        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm", **options)
+
+
+def test_a_missing_extra_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(esm, "find_spec", lambda name: None)
+    with pytest.raises(UsageError, match=r"pip install '\.\[esm\]'"):
+        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm")
