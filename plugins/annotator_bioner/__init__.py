@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import click
+
 from annotator.plugin import BundledModel, Encoder, Labeller, Reader, Task, Writer, hookimpl
 from annotator_bioner.emissions import Emission
 from annotator_bioner.features import WordFeatures
 from annotator_bioner.formats import bioc, conll, jsonl, medline, plain, pubmed, pubtator
 from annotator_bioner.kinds import SVM, Dictionary, Matches
+from annotator_bioner.search import commands
 from annotator_bioner.task import BioNer
 
 
@@ -31,3 +34,8 @@ def annotator_formats() -> list[Reader | Writer]:
         pubmed.PubMed(), medline.Medline(), pubtator.PubTator(), bioc.BiocXml(), bioc.BiocJson(), conll.Conll(),
         jsonl.JsonLines(), plain.PlainText(), pubtator.PubTatorWriter(), bioc.BiocWriter(), conll.ConllWriter(),
     ]  # fmt: skip
+
+
+@hookimpl
+def annotator_commands() -> list[click.Command]:
+    return [commands.index, commands.search]

@@ -1,0 +1,78 @@
+"""From each document's terms to each term's documents, by a merge sort on disk.
+
+A run is the postings of some documents in a row, sorted by key. Keys are hashes, so their leading bits cut every run
+into the same parts of even size, and the merge takes a few parts from all the runs at a time.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from annotator.plugin import Integers
+from annotator_bioner.search.storage import Arrays
+from annotator_bioner.search.weights import damped, rarity
+
+POSTING = np.dtype([("key", "<u8"), ("document", "<u4"), ("count", "<u2")])
+MERGED_AT_ONCE = 1_000_000
+_PARTS = np.arange(4096, dtype=np.uint64) << np.uint64(52)
+
+
+class Run(NamedTuple):
+    """Part i is the postings `cuts[i]:cuts[i + 1]` of the file."""
+
+    documents: range
+    cuts: Integers
+
+
+class Postings:
+    """One field of the index while it is built."""
+
+    def __init__(self, field: str, arrays: Arrays) -> None:
+        self.field, self.arrays, self.file = field, arrays, arrays.scratch()
+        self.runs: list[Run] = []
+        self.documents = self.size = 0
+
+    def add(self, documents: Sequence[tuple[bytes, bytes]]) -> None:
+        """Each document is its keys and their counts."""
+        numbers = range(self.documents, self.documents + len(documents))
+        keys = np.frombuffer(b"".join(keys for keys, _ in documents), "<u8")
+        run = np.empty(len(keys), POSTING)
+        run["key"], run["count"] = keys, np.frombuffer(b"".join(counts for _, counts in documents), "<u2")
+        run["document"] = np.repeat(numbers, [len(keys) // 8 for keys, _ in documents])
+        run = run[np.argsort(keys, kind="stable")]
+        self.file.write(run.tobytes())
+        self.runs.append(Run(numbers, self.size + np.append(np.searchsorted(run["key"], _PARTS), len(run))))
+        self.documents, self.size = numbers.stop, self.size + len(run)
+
+    def read(self, run: Run, first: int = 0, last: int = len(_PARTS)) -> Any:
+        self.file.seek(run.cuts[first] * POSTING.itemsize)
+        return np.frombuffer(self.file.read((run.cuts[last] - run.cuts[first]) * POSTING.itemsize), POSTING)
+
+    def _merged(self) -> Iterator[Any]:
+        steps = min(len(_PARTS), self.size // MERGED_AT_ONCE + 1)
+        for first, last in pairwise(np.linspace(0, len(_PARTS), steps + 1, dtype=int)):
+            postings = np.concatenate([self.read(run, first, last) for run in self.runs])
+            yield postings[np.argsort(postings["key"], kind="stable")]
+
+    def write(self) -> None:
+        """Term i is `keys[i]`, and has the `documents` and `counts` from `bounds[i]` to `bounds[i + 1]`."""
+        squares, lengths, written = np.zeros(self.documents), np.zeros(self.documents), 0
+
+        def extend(name: str, rows: Any, dtype: str) -> None:
+            self.arrays.extend(f"{self.field}/{name}", rows, dtype)
+
+        extend("bounds", [0], "<i8")
+        for postings in self._merged():
+            keys, frequencies = np.unique(postings["key"], return_counts=True)
+            extend("keys", keys, "<u8")
+            extend("bounds", written + np.cumsum(frequencies), "<i8")
+            extend("documents", postings["document"], "<u4")
+            extend("counts", postings["count"], "<u2")
+            weights = damped(postings["count"]) * np.repeat(rarity(frequencies, self.documents), frequencies)
+            np.add.at(squares, postings["document"], np.square(weights, dtype=float))
+            np.add.at(lengths, postings["document"], postings["count"].astype(float))
+            written += len(postings)
+        extend("norms", np.sqrt(squares), "<f4")
+        extend("lengths", lengths / (lengths.mean() or 1), "<f4")
