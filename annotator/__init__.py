@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from annotator.models.model import Model, load_model
     from annotator.records import Feature, Note, Record, Result
     from annotator.run.annotate import Results, annotate, annotate_to
+    from annotator.run.job_arrays import merge
     from annotator.run.summary import Summary
     from annotator.training.crossvalidate import crossvalidate
     from annotator.training.evaluate import evaluate
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 __all__ = [
     "AnnotatorError", "Comparison", "DataError", "Feature", "Measure", "Model", "Note", "Record", "Result", "Results",
     "Score", "Summary", "UsageError", "annotate", "annotate_to", "crossvalidate", "evaluate", "hmm", "load_model",
-    "train",
+    "merge", "train",
 ]  # fmt: skip
 
 _HOMES = (
-    "errors", "records", "models.model", "models.given", "run.annotate",
+    "errors", "records", "models.model", "models.given", "run.annotate", "run.job_arrays",
     "training.scores", "training.train", "training.evaluate", "training.crossvalidate",
 )  # fmt: skip
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,16 +28,17 @@ def suffix_of(path: PathLike) -> str:
 
 
 @contextmanager
-def opened(path: PathLike) -> Iterator[tuple[IO[bytes], IO[str]]]:
-    """The raw file, and its text. What goes wrong while it is read becomes a DataError that names it."""
+def opened(path: PathLike, binary: bool = False) -> Iterator[tuple[IO[bytes], IO[Any]]]:
+    """The raw file, and its content. What goes wrong while it is read becomes a DataError that names it."""
     try:
         if Path(path).is_dir():
             raise DataError(f"{path} is a folder; name the files in it")
         # A file opened by number has no name, so xopen goes by the content and a wrong suffix does no harm.
         number = os.dup(sys.stdin.fileno()) if str(path) == "-" else os.open(path, os.O_RDONLY)
+        mode: Any = "rb" if binary else "rt"
         with (
             os.fdopen(number, "rb") as raw,
-            xopen(raw, "rt", encoding="utf-8-sig", errors="replace", threads=0) as text,
+            xopen(raw, mode, encoding="utf-8-sig", errors="replace", threads=0) as text,
         ):
             yield raw, text
     except EOFError:
@@ -55,13 +57,19 @@ def text_file(path: PathLike) -> Iterator[IO[str]]:
         yield text
 
 
+@contextmanager
+def binary_file(path: PathLike) -> Iterator[IO[bytes]]:
+    with opened(path, binary=True) as (_, content):
+        yield content
+
+
 def check_writable(path: PathLike) -> None:
     """Refuse at the start what would otherwise fail at the end."""
     target = Path(path)
     if is_stream(path):
         return
     if target.is_dir():
-        raise UsageError(f"{path} is a folder; name a file")
+        raise UsageError(f"{path} is a folder; name a file, or for 'annotate' end it in / to get a file for each input")
     if not target.resolve().parent.is_dir():
         raise UsageError(f"cannot write {path}: the folder {target.parent} does not exist")
     if not os.access(target.resolve().parent, os.W_OK):
@@ -73,8 +81,12 @@ def is_stream(path: PathLike) -> bool:
 
 
 @contextmanager
-def complete_file(path: PathLike) -> Iterator[IO[bytes]]:
-    """A file that takes its name only if the block ends well. It is compressed if its suffix says so."""
+def complete_file(path: PathLike, partial: Path | None = None, compress: bool = True) -> Iterator[IO[bytes]]:
+    """A file that takes its name only if the block ends well. It is compressed if its suffix says so.
+
+    Args:
+        partial: Its name until then. By default one that no other process has.
+    """
     if str(path) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()
@@ -84,10 +96,11 @@ def complete_file(path: PathLike) -> Iterator[IO[bytes]]:
             yield stream
         return
     target = Path(path).resolve()
-    partial = target.with_name(f".{target.name[:100]}.{os.getpid()}.partial")
-    compression: Any = target.suffix.lower()[1:] if target.suffix.lower() in COMPRESSED else None
+    partial = partial or target.with_name(f".{target.name[:100]}.{uuid.uuid4().hex[:12]}.partial")
+    suffix = Path(path).suffix.lower()
+    compression: Any = suffix[1:] if compress and suffix in COMPRESSED else None
     try:
-        with xopen(partial, "wb", format=compression, threads=0) as file:
+        with xopen(partial, "wb", format=compression, threads=0) if compression else partial.open("wb") as file:
             yield file
         partial.replace(target)
     finally:

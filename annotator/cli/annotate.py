@@ -1,48 +1,42 @@
-import time
 from typing import Any
 
 import click
 
 from annotator.cli import flags
 from annotator.cli.console import say
+from annotator.cli.outcome import account_for, output_flags
 from annotator.cli.running import long_command
-from annotator.errors import DataError
-from annotator.registry import plugins
+from annotator.files import check_writable
 from annotator.run.annotate import annotate_to
+from annotator.run.inputs import refuse_as_output
 
 
 @click.command("annotate")
 @click.argument("inputs", nargs=-1, required=True)
 @click.option("-t", "--task", "tasks", multiple=True, metavar="TASK", help="May be repeated. [default: all that fit]")
-@click.option(
-    "-m",
-    "--model",
-    "models",
-    multiple=True,
-    metavar="MODEL",
-    help="A file or a bundled name; implies its task.",
-)
-@click.option("-o", "--output", default="-", metavar="OUT", help="[default: standard output]")
-@click.option("--format", metavar="FORMAT", help=f"One of {', '.join(plugins().writers)}. [default: by suffix]")
+@click.option("-m", "--model", "models", multiple=True, metavar="MODEL", help="A file or a bundled name; implies -t.")
+@output_flags
 @click.option("--decoder", type=flags.DECODER, help="[default: the model's]")
 @click.option("--constraints", type=click.Path(), help="A table of id, start, end and labels that are known.")
 @click.option("--posteriors", is_flag=True, help="Write each label's probability at each position (JSON formats).")
-@click.option("--strict", is_flag=True, help="Exit with 1 if any record is rejected. The rest is still written.")
-@click.option("--rename-duplicates", is_flag=True, help="Give a repeated id the ending _2, _3... instead of stopping.")
-@click.option("--allow-empty", is_flag=True, help="Accept inputs without records.")
 @flags.input_format
-@long_command
 @flags.declared(one for one in flags.offered("tasks", "encoders", "writers") if not (one.training or one.labelled))
-def command(inputs: tuple[str, ...], output: str, strict: bool, **settings: Any) -> None:
+@click.option("--resume", is_flag=True, help="Keep the shards that an unfinished run into OUT has done.")
+@click.option("--shard", metavar="I/N", help="Do this share of the work, and write it as a part for 'merge'.")
+@long_command
+def command(inputs: tuple[str, ...], output: str, strict: bool, summary_path: str | None, **settings: Any) -> None:
     """Annotate files, plain or compressed, or standard input (-).
 
     \b
     Examples:
       annotator annotate proteome.faa.gz -o proteome.gff3
       annotator annotate *.faa -m my-model.npz -o all.jsonl.gz -j 16
+      annotator annotate genomes/*.faa -o results/ --cluster slurm -j 200 --resume
     """
-    started = time.monotonic()
+    if summary_path:
+        check_writable(summary_path)
+        refuse_as_output(summary_path, inputs)
     summary = annotate_to(inputs, output, **settings)
-    say(f"{summary}\ndone in {time.monotonic() - started:.1f} s")
-    if strict and summary.rejected:
-        raise DataError(f"--strict is on, and records were rejected: {len(summary.rejected):,}")
+    if settings["shard"]:
+        say(f"{output} is part {settings['shard']}; 'annotator merge' joins the parts into results in any format")
+    account_for(summary, summary_path, strict)

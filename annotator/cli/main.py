@@ -11,7 +11,7 @@ import click
 from annotator.cli.console import log_to_console, say
 from annotator.errors import AnnotatorError, UsageError
 
-_COMMANDS = ("annotate", "train", "evaluate", "crossvalidate", "grammar", "plugins")
+_COMMANDS = ("annotate", "merge", "train", "evaluate", "crossvalidate", "grammar", "plugins")
 
 
 class _Commands(click.Group):
@@ -71,5 +71,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Dask is the only source of parallel work, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    signal.signal(signal.SIGTERM, _interrupt)
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, _interrupt)
     sys.exit(run(sys.argv[1:]))

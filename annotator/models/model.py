@@ -1,5 +1,6 @@
 """A trained model, and its file: one .npz of float32 arrays with a JSON header, read without pickle."""
 
+import hashlib
 import io
 import math
 import os
@@ -7,6 +8,7 @@ import zipfile
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -106,9 +108,20 @@ class Model:
         lattice = self.labeller.lattice(self.weights, self.labeller.encode(batch), batch.bounds)
         return lattice.masked(self.task.permitted(batch, self))
 
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of all that it stores."""
+        digest = hashlib.sha256()
+        for array in self._arrays().values():
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
     def save(self, path: PathLike) -> None:
+        with complete_file(path) as file:
+            np.savez_compressed(file, **self._arrays())
+
+    def _arrays(self) -> dict[str, Any]:
         labeller = self.labeller
-        encoders = [_Encoder(encoder.name, msgspec.to_builtins(encoder)) for encoder in labeller.encoders]
         header = _Header(
             FORMAT,
             self.task.name,
@@ -116,15 +129,16 @@ class Model:
             self.decoder,
             labeller.settings,
             labeller.grammar.text,
-            encoders,
+            [_Encoder(encoder.name, msgspec.to_builtins(encoder)) for encoder in labeller.encoders],
             list(self.requires),
             self.card,
             list(self.parts),
         )
-        arrays: dict[str, Any] = labeller.arrays(self.weights.astype(np.float32))
-        arrays |= {f"part {name}": np.ascontiguousarray(part, np.float32) for name, part in self.parts.items()}
-        with complete_file(path) as file:
-            np.savez_compressed(file, header=np.frombuffer(msgspec.json.encode(header), np.uint8), **arrays)
+        return {
+            "header": np.frombuffer(msgspec.json.encode(header), np.uint8),
+            **labeller.arrays(self.weights.astype(np.float32, copy=False)),
+            **{f"part {name}": np.ascontiguousarray(part, np.float32) for name, part in self.parts.items()},
+        }
 
 
 Models = Model | PathLike | Sequence[Model | PathLike]

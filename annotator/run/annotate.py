@@ -1,5 +1,8 @@
 """A whole run: choose the models, stream the shards through the workers, and merge."""
 
+import logging
+import re
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,17 +12,21 @@ import msgspec
 
 from annotator import registry
 from annotator.errors import UsageError
-from annotator.files import PathLike, check_writable, complete_file, is_stream, suffix_of
-from annotator.formats.base import Writer
+from annotator.files import PathLike, check_writable, is_stream
 from annotator.lattice.decoders import check_decoder
 from annotator.models.model import Model, Models, default_model, load_models
-from annotator.options import Options, resolve
-from annotator.records import Note, Result
+from annotator.options import resolve
+from annotator.records import Result
 from annotator.run.constraints import Constraints
+from annotator.run.driver import Driver, Share
 from annotator.run.inputs import Inputs, Sources, refuse_as_output
-from annotator.run.job import Job, in_running_order, options_of
-from annotator.run.merge import Merge, merging
+from annotator.run.job import Job, in_running_order, options_of, rendered, rendered_part
+from annotator.run.job_arrays import write_part
+from annotator.run.merge import Merge
+from annotator.run.outputs import UNFINISHED, Output
+from annotator.run.parts import Entry, Part
 from annotator.run.pool import Pool, Progress, silent
+from annotator.run.resume import identity_of, kept_journal
 from annotator.run.summary import Summary
 from annotator.task import Task
 
@@ -36,46 +43,55 @@ class Results(list[Result]):
 
     def write(self, output: PathLike, format: str | None = None, **options: Any) -> None:
         """Write the results in the named format, or in the one that the output's suffix means."""
-        check_writable(output)
-        writer = _writer(output, format)
-        _check_writer(writer, self._tasks, posteriors=False)
-        resolved = resolve(options, writer.options, {})
-        _write(output, writer, (writer.render(result, self._tasks, resolved).encode() for result in self))
+        target, part = Output(output, format), Part("")
+        if target.is_folder:
+            raise UsageError("results in memory go into one file")
+        target.check(self._tasks, posteriors=False)
+        resolved = resolve(options, target.writer.options, {})
+        part.fill([Entry(one.id, 0, None, rendered(one, target.writer, self._tasks, resolved), {}) for one in self])
+        target.write([part])
 
 
 def annotate(inputs: Sources, *, tasks: str | Sequence[str] = (), models: Models = (), **settings: Any) -> Results:
     """Annotate the inputs and keep the results in memory. The arguments are those of `annotate_to`."""
-    with _run(inputs, None, None, tasks=tasks, models=models, **settings) as (job, merge):
-        return Results(_unpacked(merge), merge.summary, job.tasks)
+    with _run(inputs, None, tasks=tasks, models=models, **settings) as (job, merge, _):
+        return Results(map(msgspec.msgpack.Decoder(Result).decode, merge.texts()), merge.summary, job.tasks)
 
 
-def annotate_to(inputs: Sources, output: PathLike, *, format: str | None = None, **settings: Any) -> Summary:
-    """Annotate the inputs into a file, in memory that does not grow with them.
+def annotate_to(
+    inputs: Sources, output: PathLike, *, format: str | None = None, shard: str | None = None, **settings: Any
+) -> Summary:
+    """Annotate the inputs into a file, in memory that hardly grows with them.
 
     Args:
         inputs: A path or a Biopython record; several of those or of (id, sequence) pairs; or a mapping of such pairs.
-        output: A path, or `-`. The file appears only when it is complete.
+        output: A path; `-`; or a folder with a final slash. A file appears only when it is complete.
         format: By default the one that the output's suffix means.
+        shard: As in "3/20": do that share of the work, and write it as a part for `merge`.
         **settings: The flags of `annotator annotate`, with underscores: `tasks`, `models`, `decoder`,
-            `constraints`, `posteriors`, `rename_duplicates`, `allow_empty`, `input_format`, `jobs` and the
-            plugins' options. Also `client`, a Dask client to run on, and `progress`, a function of a text and
+            `constraints`, `posteriors`, `rename_duplicates`, `allow_empty`, `input_format`, `resume`, `jobs` and
+            the plugins' options. Also `client`, a Dask client to run on, and `progress`, a function of a text and
             the share done.
     """
-    check_writable(output)
-    writer = _writer(output, format)
-    with _run(inputs, output, writer, **settings) as (job, merge):
-        texts = merge.texts()
-        if job.writer is None:
-            texts = (writer.render(result, job.tasks, job.options).encode() for result in _unpacked(merge))
-        _write(output, writer, texts)
-        return merge.summary
+    if shard is not None:
+        check_writable(output)
+        with _run(inputs, output, None, _share(shard), **settings) as (job, merge, driver):
+            return write_part(output, driver, job, merge.summary)
+    target = Output(output, format)
+    with _run(inputs, output, target, **settings) as (job, merge, _):
+        parts = merge.parts()
+        target.write(
+            parts if job.writer else (rendered_part(one, target.writer, job.tasks, job.options) for one in parts)
+        )
+    return merge.summary
 
 
 @contextmanager
 def _run(
     sources: Sources,
     output: PathLike | None,
-    writer: Writer | None,
+    target: Output | None = None,
+    share: Share | None = None,
     *,
     tasks: str | Sequence[str] = (),
     models: Models = (),
@@ -85,17 +101,18 @@ def _run(
     rename_duplicates: bool = False,
     allow_empty: bool = False,
     input_format: str | None = None,
+    resume: bool = False,
     jobs: int | None = None,
     client: "Client | None" = None,
     progress: Progress = silent,
     **options: Any,
-) -> Iterator[tuple[Job, Merge]]:
-    """Label everything, and give the merge that holds the outcome."""
-    inputs = Inputs(sources, input_format)
+) -> Iterator[tuple[Job, Merge, Driver]]:
+    """Label everything, or with a share only its shards, and give the merge that holds the outcome."""
+    started, inputs = time.monotonic(), Inputs(sources, input_format)
     refuse_as_output(output, sources, models, constraints, list(options.values()))
     asked = _choose(tasks, models, inputs.content)
-    running = in_running_order(asked)
-    resolved: Options = resolve(options, [*options_of(running), *(writer.options if writer else ())], {})
+    running, writer = in_running_order(asked), target.writer if target else None
+    resolved = resolve(options, [*options_of(running), *(writer.options if writer else ())], {})
     known = Constraints(constraints, running) if constraints else None
     # An id can only be changed before its result is rendered, so then the rendering waits for the merge.
     job = Job(asked, running, resolved, None if rename_duplicates else writer, decoder, known, posteriors)
@@ -103,18 +120,42 @@ def _run(
     for model in asked:
         if not model.labeller.probabilistic and (posteriors or decoder not in (None, "viterbi")):
             raise UsageError(f"{model.name} has no probabilities, so it has no posteriors and only one decoder")
-    if writer:
-        _check_writer(writer, job.tasks, posteriors)
-
-    cost = max(model.cost for model in running)
-    with merging(_spool_folder(output), rename_duplicates) as merge:
+    by_source = bool(target and target.is_folder)
+    state = target.state if target else None if output is None or is_stream(output) else Path(f"{output}{UNFINISHED}")
+    if (resume or share or by_source) and not (inputs.only_files and state):
+        raise UsageError("--resume, --shard and -o FOLDER/ need files for input and output")
+    if target:
+        target.check(job.tasks, posteriors)
+        target.name_files(list(map(str, inputs.paths))) if by_source else None
+    settings = {
+        "decoder": decoder,
+        "constraints": constraints and Path(constraints),
+        "posteriors": posteriors,
+        "input_format": input_format,
+        "rename_duplicates": rename_duplicates,
+        "allow_empty": allow_empty if share else None,
+        "format": job.writer and job.writer.name,
+        "shard": share,
+    }
+    with kept_journal(state, identity_of(job, inputs.paths, settings) if state else {}, resume) as journal:
+        merge = Merge(journal, rename_duplicates, by_source)
         with Pool(jobs, client) as pool:
-            merge.add_all(pool.ordered(job.run, inputs.shards(cost)), progress)
-        for name in known.ranges if known else ():
-            if name not in merge.constrained:
-                merge.warn(Note(str(constraints), 0, name, "no record has this id, so its constraints were not used"))
-        merge.check_found(inputs, allow_empty)
-        yield job, merge
+            driver = Driver(job, pool, journal, None if share else merge, progress)
+            driver.run(inputs.shards(max(model.cost for model in running)), share or Share())
+        if resume:
+            logging.getLogger("annotator").info("resumed with %d of %d shards finished", driver.reused, driver.seen)
+        if not share:
+            merge.check_found(allow_empty, known.ranges if known else ())
+        merge.summary.models = {model.name: model.digest for model in running} if output else {}
+        yield job, merge, driver
+        merge.summary.seconds = time.monotonic() - started
+
+
+def _share(text: str) -> Share:
+    numbers = re.fullmatch(r"(\d{1,6})/(\d{1,6})", text.strip())
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
+        raise UsageError(f"--shard takes I/N, where I counts from 1 to N, and not '{text}'")
+    return Share(int(numbers[1]), int(numbers[2]))
 
 
 def _choose(tasks: str | Sequence[str], models: Models, content: str | None) -> list[Model]:
@@ -133,42 +174,3 @@ def _choose(tasks: str | Sequence[str], models: Models, content: str | None) -> 
         if task.content == "sequence" and sum(other.task.name == task.name for other in chosen) > 1:
             raise UsageError(f"a sequence has one labelling for the task '{task.name}', so give it one model")
     return chosen
-
-
-def _writer(output: PathLike, name: str | None) -> Writer:
-    writers, suffix = registry.plugins().writers, suffix_of(output)
-    if name or (not suffix and is_stream(output)):
-        return writers[name or "gff3"]
-    for writer in writers.values():
-        if suffix in writer.suffixes:
-            return writer
-    suffixes = ", ".join(suffix for writer in writers.values() for suffix in writer.suffixes[:1])
-    raise UsageError(f"the name {output} does not say the format; end it in one of {suffixes}, or give --format")
-
-
-def _check_writer(writer: Writer, tasks: Mapping[str, Task], posteriors: bool) -> None:
-    if writer.needs not in (None, *tasks):
-        raise UsageError(f"the format '{writer.name}' is for the task '{writer.needs}'")
-    if any(writer.content not in (None, task.content) for task in tasks.values()):
-        raise UsageError(f"the format '{writer.name}' is for {writer.content} only")
-    if posteriors and not writer.holds_posteriors:
-        raise UsageError(f"the format '{writer.name}' has no place for posteriors; use jsonl or json")
-
-
-def _spool_folder(output: PathLike | None) -> Path | None:
-    """Beside the output, where there is room for a file of its size."""
-    return None if output is None or is_stream(output) else Path(output).resolve().parent
-
-
-def _unpacked(merge: Merge) -> Iterator[Result]:
-    return map(msgspec.msgpack.Decoder(Result).decode, merge.texts())
-
-
-def _write(output: PathLike, writer: Writer, texts: Iterable[bytes]) -> None:
-    with complete_file(output) as file:
-        file.write(writer.head.encode())
-        separator = b""
-        for text in texts:
-            file.write(separator + text)
-            separator = writer.separator.encode()
-        file.write(writer.tail.encode())

@@ -2,48 +2,78 @@
 
 import io
 import os
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import repeat
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
+import msgspec
 from msgspec.structs import replace
 
 from annotator import registry
 from annotator.errors import DataError, UsageError
-from annotator.files import PathLike, opened, shown, suffix_of
-from annotator.formats.base import Fit, Piece, Reader
+from annotator.files import PathLike, opened, shown
+from annotator.formats.base import Piece, Reader
 from annotator.records import Note, Record
+from annotator.run.pieces import Empty, OnDisk, Reading, Span, WholeFile, spans, streamed
 
 SHARD = 500_000  # Characters: about half a second of work, against the 10 ms that a Dask task costs.
-HEAD = 100_000
-MOST_CHARACTERS = 500_000_000  # In one record, or in a file of a format that cannot be cut.
+GROWTH, LARGEST = 32, 8  # What workers read for themselves comes in 1/32 of the input so far, up to 8 times SHARD.
+MANY_FILES = 16  # From so many on, workers read the files of up to WHOLE bytes, times their reader's bulk.
+WHOLE = 8_000_000
+LARGE = 32_000_000  # From so many bytes on, workers read an uncompressed file in spans.
 
 # A path or a record (ours or Biopython's); several of those or of (id, sequence) pairs; or a mapping of such pairs.
 Sources = Any
+Item = Piece | Record | Empty | OnDisk
 
 
 class Shard(NamedTuple):
-    """One task's input, and the share of all input that has been read by its end, if that is known."""
+    """One task's input.
 
-    items: list[Piece | Record]
+    Attributes:
+        size: How many characters a worker takes at a time from a file that it reads.
+        progress: The share of all input that has been read by its end, if that is known.
+    """
+
+    items: list[Item]
+    size: int
     progress: float | None
 
+    def portions(self) -> Iterator[list[Piece | Record | Empty]]:
+        """Its content, a little at a time, so that a whole file need not be in memory."""
+        sizes = repeat(self.size)
+        items = (one for item in self.items for one in (item.pieces(sizes) if isinstance(item, OnDisk) else [item]))
+        return _bundled(items, sizes)
 
-def parsed(items: Iterable[Piece | Record]) -> Iterator[Record | Note]:
+    def fingerprint(self) -> int:
+        """Equal for the same content, wherever its files lie."""
+        checksum = 0
+        for item in self.items:
+            if isinstance(item, WholeFile):
+                with Path(item.path).open("rb") as file:  # A compressed file ends in a checksum of it all.
+                    file.seek(max(item.size - 4096, 0))
+                    content = file.read() + str(item.size).encode()
+            else:
+                content = item.text.encode() if isinstance(item, Piece) else b""
+            checksum = zlib.crc32(msgspec.json.encode(item.checksum) if isinstance(item, Span) else content, checksum)
+        return checksum
+
+
+def parsed(items: Iterable[Piece | Record | Empty]) -> Iterator[Record | Note]:
     for item in items:
-        yield from (
-            registry.plugins().readers[item.reader].parse(item)
-            if isinstance(item, Piece)
-            else [item if item.id.strip() else item.note("it has no id")]
-        )
+        if isinstance(item, Piece):
+            yield from registry.plugins().readers[item.reader].parse(item)
+        elif isinstance(item, Record):
+            yield item if item.id.strip() else item.note("it has no id")
 
 
 class Inputs:
     """The sources of one run.
 
     Attributes:
-        content: What the first input that is not empty holds; None if there is none, or if it is not a file.
-        empty: The files without records, known once all are read.
+        only_files: Every source is a file that can be read again.
     """
 
     def __init__(self, sources: Sources, input_format: str | None = None) -> None:
@@ -57,98 +87,106 @@ class Inputs:
         for path in self.paths:
             if str(path) != "-" and not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a long name.
                 raise UsageError(f"there is no file '{str(path)[:200]}'")
-        self._forced = registry.plugins().readers[input_format] if input_format else None
+        self._reading = Reading(registry.plugins().readers[input_format].name if input_format else None, None)
         self._sizes = {str(path): Path(path).stat().st_size for path in self.paths if Path(path).is_file()}
-        self._total = sum(self._sizes[str(path)] for path in self.paths) if self._sized() else 0
-        self._read = self._finished = 0
-        self.empty: list[str] = []
-        self.content: str | None = None
-        self.limit = SHARD
-        self._items = self._all(sources)
-        next(self._items, None)
+        self.only_files = bool(self.paths) and sum(str(path) in self._sizes for path in self.paths) == len(sources)
+        self._total = sum(self._sizes[str(path)] for path in self.paths) if self.only_files else 0
+        self._read = self._characters = self._bulk = 0
+        self._cost = 1
+        self._items, self._early = self._all(sources), list[Item]()
+        for item in self._items:
+            if item is None:
+                break
+            self._early.append(item)
 
-    def _sized(self) -> bool:
-        return all(str(path) in self._sizes for path in self.paths)
+    @property
+    def content(self) -> str | None:
+        """What the first input that is not empty holds; None if there is none, or if it is not a file."""
+        return self._reading.content
 
     def shards(self, cost: int = 1) -> Iterator[Shard]:
         """Shards that are `cost` times smaller than usual. Small files share one."""
-        self.limit = SHARD // cost
-        items: list[Piece | Record] = []
-        size = 0
-        for item in self._items:
-            if item is None:
-                continue
-            items.append(item)
-            if isinstance(item, Piece):
-                size += len(item.text) // registry.plugins().readers[item.reader].bulk
-            else:
-                size += len(item.sequence) + 1
-            if size >= self.limit:
-                yield Shard(items, self._read / self._total if self._total else None)
-                items, size = [], 0
-        if items:
-            yield Shard(items, 1.0)
+        self._cost = cost
+        items = (item for items in (self._early, self._items) for item in items if item is not None)
+        for bundle in _bundled(items, iter(self._size, None), self._bulk):
+            self._characters += sum(_characters(item, self._bulk) for item in bundle if isinstance(item, OnDisk))
+            yield Shard(bundle, SHARD // cost, self._read / self._total if self._total else None)
 
-    def _all(self, sources: Iterable[Any]) -> Iterator[Piece | Record | None]:
-        """Yields None before each input's records, so that the first step learns the content and no more."""
+    def contents(self) -> Iterator[Record | Note]:
+        """Everything, read in this process. An empty file is an error."""
+        for portion in (portion for shard in self.shards() for portion in shard.portions()):
+            if empty := [item.source for item in portion if isinstance(item, Empty)]:
+                raise DataError(f"there are no records in {empty[0]}")
+            yield from parsed(portion)
+
+    def _size(self) -> int:
+        least = SHARD // self._cost
+        return min(max(least, self._characters // GROWTH), LARGEST * least)
+
+    def _all(self, sources: Iterable[Any]) -> Iterator[Item | None]:
+        """Yields None before each input's records, so that the first steps learn the content and no more."""
         for number, source in enumerate(sources, 1):
+            before, size = self._read, self._sizes.get(str(source), 0) if _is_path(source) else 0
             if not _is_path(source):
                 yield None
                 yield _record(source, number)
-                continue
-            with opened(source) as (raw, file):
-                head = file.read(HEAD)
-                head += file.readline(HEAD)
-                if not head.strip():
-                    self.empty.append(shown(source))
-                    continue
-                reader = self._reader(source, head)
-                yield None
-                for piece in self._pieces(shown(source), reader, head, file):
-                    self._read = self._finished + (raw.tell() if self._total else 0)
-                    yield piece
-            self._finished += self._sizes.get(str(source), 0)
+            elif len(self.paths) >= MANY_FILES and 0 < size <= WHOLE * self._bulk // self._cost:
+                self._read += size
+                yield WholeFile(str(source), str(Path(source).absolute()), size, self._reading)
+            else:
+                yield from self._file(source, size)
+            self._read = before + size
 
-    def _reader(self, path: PathLike, head: str) -> Reader:
-        readers, suffix = registry.plugins().readers, suffix_of(path)
-        if "\0" in head:
-            raise DataError(f"{shown(path)}: not text, or saved as UTF-16; save it as plain text in UTF-8")
-        try:
-            reader = self._forced or max(readers.values(), key=lambda reader: reader.fit(head, suffix))
-        except DataError as error:
-            raise DataError(f"{shown(path)}: {error}") from None
-        if not self._forced and reader.fit(head, suffix) == Fit.NONE:
-            raise DataError(
-                f"{shown(path)}:1: not in a format that can be read ({', '.join(readers)}); "
-                "in FASTA, a line such as '>name' comes before each sequence"
-            )
-        if reader.content != (self.content or reader.content):
-            raise DataError(f"{shown(path)} holds {reader.content} and an earlier input {self.content}; run each alone")
-        self.content = reader.content
-        return reader
-
-    def _pieces(self, source: str, reader: Reader, text: str, file: IO[str]) -> Iterator[Piece]:
-        """Each piece ends at the first border past the limit."""
-        limit, line, first, head = self.limit * reader.bulk, 1, True, text[:1000]
-        while True:
-            border = reader.border.search(text, limit) if reader.border else None
-            if border:
-                yield Piece(source, reader.name, line, text[: border.start()], first, False, head)
-                line, first, text = line + text.count("\n", 0, border.start()), False, text[border.start() :]
-                continue
-            if len(text) > MOST_CHARACTERS:
-                raise DataError(f"{source}:{line}: a record may have at most {MOST_CHARACTERS:,} characters")
-            # Past the limit each read adds half as much again, which keeps the searching linear.
-            more = file.read(max(limit + 20_000 - len(text), len(text) // 2))
-            if not more:
-                yield Piece(source, reader.name, line, text, first, True, head)
+    def _file(self, source: PathLike, size: int) -> Iterator[Item | None]:
+        before = self._read
+        with opened(source) as (raw, file):
+            head, reader = self._reading.head_and_reader(source, file)
+            if reader is None:
+                yield Empty(shown(source))
                 return
-            text += more + file.readline(HEAD)
+            self._reading, self._bulk = replace(self._reading, content=reader.content), self._bulk or reader.bulk
+            yield None
+            if size >= LARGE and _has_spans(Path(source), reader, head):
+                for span in spans(Path(source), reader, head, iter(self._size, None)):
+                    self._read = before + span.end
+                    yield span
+                return
+            for piece in streamed(shown(source), reader, head, file, iter(self._size, None)):
+                self._read = before + (raw.tell() if size else 0)
+                yield piece
+
+
+def _has_spans(path: Path, reader: Reader, head: str) -> bool:
+    """Whether the file can be cut, and its bytes are its text."""
+    with path.open("rb") as file:
+        return reader.border is not None and file.read(1000) == head.encode()[:1000]
+
+
+def _characters(item: Item, bulk: int) -> int:
+    """About how many characters of records it holds. A whole file is taken to be packed to a half."""
+    if isinstance(item, Piece):
+        return len(item.text) // registry.plugins().readers[item.reader].bulk
+    if isinstance(item, Span):
+        return (item.end - item.start) // registry.plugins().readers[item.reader].bulk
+    if isinstance(item, WholeFile):
+        return 2 * item.size // bulk + 1000
+    return len(item.sequence) + 1 if isinstance(item, Record) else 0
+
+
+def _bundled(items: Iterable[Any], sizes: Iterator[int], bulk: int = 1) -> Iterator[list[Any]]:
+    bundle, room = [], next(sizes)
+    for item in items:
+        bundle.append(item)
+        if (room := room - _characters(item, bulk or 1)) <= 0:
+            yield bundle
+            bundle, room = [], next(sizes)
+    if bundle:
+        yield bundle
 
 
 def read_records(sources: Sources) -> Iterator[Record]:
     """The records of some inputs, in order. One that cannot be read is an error."""
-    for one in parsed(item for shard in Inputs(sources).shards() for item in shard.items):
+    for one in Inputs(sources).contents():
         if type(one) is Note:
             raise DataError(str(one))
         if isinstance(one, Record) and not one.deleted:

@@ -1,7 +1,7 @@
-"""What happens to one shard: parse, prepare, label, render."""
+"""What `annotate` makes of each record: prepare, label, render."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
@@ -11,37 +11,17 @@ import msgspec
 import numpy as np
 
 from annotator.batch import Batch
-from annotator.errors import DataError
-from annotator.formats.base import Piece, Writer
+from annotator.errors import RecordError
+from annotator.formats.base import Writer
 from annotator.lattice.decoders import Decoded
 from annotator.models.model import Model, bundled_model
 from annotator.options import Option, Options
-from annotator.records import Annotation, Note, Record, Remark, Result
+from annotator.records import Annotation, Note, Record, Result
 from annotator.run.constraints import Constraints
-from annotator.run.inputs import Shard, parsed
-from annotator.run.labelling import groups, label, survivors
+from annotator.run.labelling import groups, label
+from annotator.run.parts import Part
+from annotator.run.work import Outcome, Work
 from annotator.task import Task
-
-
-class Entry(msgspec.Struct, array_like=True, gc=False):
-    """One record's output, and what the merge must know of it. A deletion has no text."""
-
-    id: str
-    source: str
-    line: int
-    version: int | None
-    text: bytes | None
-    tally: dict[str, int]
-
-
-class Part(msgspec.Struct):
-    """One shard's outcome. `constrained` lists the ids of the constraints that were used."""
-
-    entries: list[Entry]
-    rejected: list[Note]
-    warnings: list[Remark]
-    constrained: list[str]
-    progress: float | None
 
 
 def in_running_order(asked: Sequence[Model]) -> list[Model]:
@@ -61,7 +41,7 @@ def options_of(models: Iterable[Model], labelled: bool = False) -> list[Option]:
 
 
 @dataclass(eq=False)
-class Job:
+class Job(Work):
     """A run's settings, which each worker gets once.
 
     Attributes:
@@ -82,32 +62,27 @@ class Job:
     def tasks(self) -> dict[str, Task]:
         return {model.task.name: model.task for model in self.asked}
 
-    def run(self, shard: Shard) -> Part:
-        part = Part([], [], [], [], shard.progress)
-        records = read_shard(shard, part, self.tasks.values(), self.options)
+    def inspect(self, records: Sequence[Record], starts_file: bool, part: Part) -> None:
+        for task in self.tasks.values() if starts_file else ():
+            task.check_file(records, self.options)
         if self.constraints:
             part.constrained += (name for record in records for name in self.constraints.names(record))
-        records = survivors(records, self._prepare, part.rejected)
-        live = [record for record in records if not record.deleted]
-        results: dict[int, Result | Note] = {}
-        for group in groups(live, min(model.task.group for model in self.models)):
-            members = [live[index] for index in group]
-            results.update(zip(map(id, members), self._label(members), strict=True))
-        for record in records:
-            result = results.get(id(record))
-            if isinstance(result, Note):
-                part.rejected.append(result)
-                continue
-            part.warnings += (Remark(record.source, record.line, record.id, one) for one in record.warnings)
-            text, tally = (self._render(result), self._tally(result)) if result else (None, {})
-            part.entries.append(Entry(record.id, record.source, record.line, record.version, text, tally))
-        sources = {item.source: place for place, item in enumerate(shard.items)}
-        part.rejected.sort(key=lambda note: (sources.get(note.source, 0), note.line))
-        return part
+
+    def outcomes(self, records: Sequence[Record]) -> Sequence[Outcome]:
+        outcomes: dict[int, Outcome] = {}
+        for index, record in enumerate(records):
+            try:
+                self._prepare(record)
+            except RecordError as error:
+                outcomes[index] = record.note(str(error), error.position)
+        live = [index for index in range(len(records)) if index not in outcomes]
+        for group in groups([records[index] for index in live], min(model.task.group for model in self.models)):
+            members = [live[place] for place in group]
+            for index, result in zip(members, self._label([records[index] for index in members]), strict=True):
+                outcomes[index] = result if isinstance(result, Note) else (self._render(result), self._tally(result))
+        return [outcomes[index] for index in range(len(records))]
 
     def _prepare(self, record: Record) -> None:
-        if record.deleted:
-            return
         for model in self.models:
             model.prepare(record, self.options)
         if self.constraints:
@@ -150,7 +125,7 @@ class Job:
     def _render(self, result: Result) -> bytes:
         if self.writer is None:
             return msgspec.msgpack.encode(result)
-        return self.writer.render(result, self.tasks, self.options).encode()
+        return rendered(result, self.writer, self.tasks, self.options)
 
     def _tally(self, result: Result) -> dict[str, int]:
         """The feature types, and as `name=value` the attributes that name a class."""
@@ -158,21 +133,16 @@ class Job:
         return dict(Counter([*classes, *(feature.type for feature in result.features)]))
 
 
-def read_shard(shard: Shard, part: Part, tasks: Collection[Task], options: Options) -> list[Record]:
-    """The records. The readers' notes go into the part, and the tasks check the start of each file."""
-    records = []
-    for item in shard.items:
-        found = list(parsed([item]))
-        part.warnings += (one for one in found if isinstance(one, Remark))
-        part.rejected += (one for one in found if type(one) is Note)
-        own = [one for one in found if isinstance(one, Record)]
-        try:
-            for task in tasks if isinstance(item, Piece) and item.first else ():
-                task.check_file(own, options)
-        except DataError as error:
-            raise DataError(f"{item.source}: {error}") from None
-        records += own
-    return records
+def rendered(result: Result, writer: Writer, tasks: Mapping[str, Task], options: Options) -> bytes:
+    """With the separator before it. The output drops the very first."""
+    return (writer.separator + writer.render(result, tasks, options)).encode()
+
+
+def rendered_part(part: Part, writer: Writer, tasks: Mapping[str, Task], options: Options) -> Part:
+    """For a part whose texts are results in MessagePack."""
+    decode = msgspec.msgpack.Decoder(Result).decode
+    part.fill([one._replace(text=rendered(decode(one.text or b""), writer, tasks, options)) for one in part.entries()])
+    return part
 
 
 def _add(result: Result, task: Task, annotation: Annotation, model: str | None) -> None:

@@ -1,71 +1,68 @@
-"""The ids seen so far. They are kept on disk, so the driver's memory does not grow with the input."""
+"""The ids seen so far, as hashes: 24 bytes a record, and array operations on a part at a time."""
 
-import sqlite3
-from itertools import count
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-from annotator.errors import DataError
-from annotator.run.job import Entry
-from annotator.run.summary import Summary
+import numpy as np
+
+from annotator.arrays import Integers
+
+
+class _Run(NamedTuple):
+    """Ids in the order of their keys, with the number of the entry that stands for each, or -1."""
+
+    key: Integers
+    check: Integers
+    number: Integers
+    version: Integers
+
+
+class Standing(NamedTuple):
+    """Where the ledger keeps one id."""
+
+    run: _Run
+    place: int
+
+    def get(self) -> tuple[int, int]:
+        return int(self.run.number[self.place]), int(self.run.version[self.place])
+
+    def set(self, number: int, version: int) -> None:
+        self.run.number[self.place], self.run.version[self.place] = number, version
 
 
 class Ledger:
-    """Settles the rules that span the whole input, for entries given in input order.
+    """Sorted runs, each at least four times as long as the next, so that there are few and merging is rare."""
 
-    Attributes:
-        dropped: One byte for each entry so far: whether it stays out of the output.
-    """
+    def __init__(self) -> None:
+        self.runs: list[_Run] = []
 
-    def __init__(self, summary: Summary, rename: bool) -> None:
-        self.summary, self.rename = summary, rename
-        self.dropped = bytearray()
-        self.sources: dict[str, int] = {}
-        self.database = sqlite3.connect("")  # No name means a temporary file that nothing can leave behind.
-        self.database.execute("PRAGMA cache_size = -32000")
-        self.database.execute(
-            "CREATE TABLE seen (id TEXT PRIMARY KEY, number, version, source, line, copies) WITHOUT ROWID"
-        )
+    def admit(self, index: Any, first: int) -> Iterator[tuple[int, Standing]]:
+        """Note the new ids of these entries, numbered from `first`. For the others, in order, yield their places."""
+        while len(self.runs) > 1 and len(self.runs[-2].key) < 4 * len(self.runs[-1].key):
+            older, newer = self.runs[-2:]
+            places = np.searchsorted(older.key, newer.key)
+            self.runs[-2:] = [_Run(*(np.insert(old, places, new) for old, new in zip(older, newer, strict=True)))]
+        order = np.argsort(index["key"], kind="stable")
+        key, check = index["key"][order], index["check"][order]
+        home, place = self._find(key, check)
+        opens = np.append(True, (key[1:] != key[:-1]) | (check[1:] != check[:-1]))[: len(key)]
+        new, unseen = opens & (home < 0), home < 0
+        number = np.where(index["size"][order] < 0, -1, first + order)  # A deletion stands for nothing.
+        home[unseen], place[unseen] = len(self.runs), (np.cumsum(new) - 1)[unseen]
+        if new.any():
+            self.runs.append(_Run(key[new], check[new], number[new], index["version"][order][new]))
+        others = np.flatnonzero(~new)
+        for at in others[np.argsort(order[others])].tolist():
+            yield int(order[at]), Standing(self.runs[home[at]], place[at])
 
-    def close(self) -> None:
-        self.database.close()
+    def holds(self, key: int, check: int) -> bool:
+        return bool(self._find(np.array([key], np.uint64), np.array([check], np.uint32))[0][0] >= 0)
 
-    def admit(self, entry: Entry) -> None:
-        """Record the entry. A repeated id is changed in place if renaming is on."""
-        self.dropped.append(entry.text is None)
-        if entry.text is not None and self._claim(entry, "IGNORE"):
-            return
-        query = "SELECT number, version, source, line, copies FROM seen WHERE id = ?"
-        earlier = self.database.execute(query, (entry.id,)).fetchone()
-        if earlier is None:
-            return
-        number, version, source, line, copies = earlier
-        if entry.text is None:
-            self.dropped[number] = True
-            self.summary.deleted += 1
-            self.database.execute("DELETE FROM seen WHERE id = ?", (entry.id,))
-        elif entry.version is not None and version is not None:
-            wins = entry.version >= version and self._claim(entry, "REPLACE")
-            self.dropped[number if wins else -1] = True
-            self.summary.superseded += 1
-        elif self.rename:
-            self._rename(entry, copies)
-        else:
-            first = list(self.sources)[source]
-            place = f"line {line}" if first == entry.source else f"{first}:{line}"
-            raise DataError(
-                f"{entry.source}:{entry.line}: the id '{entry.id[:80]}' is already used at {place}; "
-                "--rename-duplicates keeps both"
-            )
-
-    def _claim(self, entry: Entry, on_conflict: str) -> bool:
-        source = self.sources.setdefault(entry.source, len(self.sources))
-        row = (entry.id, len(self.dropped) - 1, entry.version, source, entry.line)
-        return self.database.execute(f"INSERT OR {on_conflict} INTO seen VALUES (?, ?, ?, ?, ?, 1)", row).rowcount > 0
-
-    def _rename(self, entry: Entry, copies: int) -> None:
-        original = entry.id
-        for copy in count(copies + 1):
-            entry.id = f"{original}_{copy}"
-            if self._claim(entry, "IGNORE"):
-                self.database.execute("UPDATE seen SET copies = ? WHERE id = ?", (copy, original))
-                self.summary.renamed += 1
-                return
+    def _find(self, key: Integers, check: Integers) -> tuple[Integers, Integers]:
+        """Each id's run, or -1, and its place there."""
+        home, place = np.full(len(key), -1), np.zeros(len(key), int)
+        for number, run in enumerate(self.runs):
+            at = np.minimum(np.searchsorted(run.key, key), len(run.key) - 1)
+            found = (run.key[at] == key) & (run.check[at] == check)
+            home[found], place[found] = number, at[found]
+        return home, place

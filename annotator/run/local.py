@@ -6,6 +6,7 @@ them, so that every script would need a `__main__` guard, and it takes twice as 
 
 import logging
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,11 +26,10 @@ if TYPE_CHECKING:
 LOOPBACK = "127.0.0.1"
 STARTUP_SECONDS = 300
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
-_SETTINGS = {
+DASK_SETTINGS = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
-    "distributed.scheduler.worker-ttl": None,  # A local worker that dies closes its connection.
     "distributed.admin.large-graph-warning-threshold": "10GB",
     "distributed.admin.system-monitor.gil.enabled": False,
 }
@@ -87,7 +87,8 @@ def local_cluster(size: int) -> Iterator["Client"]:
         import dask
         from distributed import Client, LocalCluster
 
-        stack.enter_context(dask.config.set({**_SETTINGS, "temporary-directory": str(folder)}))
+        stack.enter_context(dask.config.set({**DASK_SETTINGS, "temporary-directory": str(folder)}))
+        stack.enter_context(dask.config.set({"distributed.scheduler.worker-ttl": None}))  # A death closes its socket.
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="distributed")
         cluster = LocalCluster(
@@ -135,11 +136,12 @@ def _serve(folder: Path) -> None:
 
     def follow_driver() -> None:
         os.read(sys.stdin.fileno(), 1)
+        shutil.rmtree(folder, ignore_errors=True)  # The driver was killed, or it would have ended this process.
         os._exit(0)
 
     threading.Thread(target=follow_driver, daemon=True).start()
     logging.getLogger("annotator").setLevel(logging.INFO)
-    with dask.config.set(_SETTINGS):
+    with dask.config.set(DASK_SETTINGS):
         asyncio.run(work())
 
 

@@ -1,30 +1,33 @@
 """A run whose work on the records is a plugin's own, such as counting words for an index."""
 
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from annotator.errors import UsageError
 from annotator.files import PathLike
 from annotator.records import Note, Record
-from annotator.run.inputs import Inputs, Shard, Sources
-from annotator.run.job import Entry, Part, read_shard
-from annotator.run.merge import merging
+from annotator.run.driver import Driver
+from annotator.run.inputs import Inputs, Sources
+from annotator.run.journal import Journal
+from annotator.run.merge import Merge
 from annotator.run.pool import Pool, Progress, silent
 from annotator.run.summary import Summary
+from annotator.run.work import Outcome, Work
 
 if TYPE_CHECKING:
     from distributed import Client
 
-Work = Callable[[Sequence[Record]], Sequence[bytes | Note]]
+Function = Callable[[Sequence[Record]], Sequence[bytes | Note]]
 
 
 @contextmanager
 def processed(
     inputs: Sources,
     content: str,
-    work: Work,
+    work: Function,
     *,
     folder: PathLike | None = None,
     input_format: str | None = None,
@@ -42,20 +45,17 @@ def processed(
     opened = Inputs(inputs, input_format)
     if opened.content not in (None, content):
         raise UsageError(f"this command takes {content}, but the input holds {opened.content}")
-    with merging(folder, rename=False) as merge:
+    with tempfile.TemporaryFile(dir=folder) as file:
+        merge = Merge(Journal(file))
         with Pool(jobs, client) as pool:
-            merge.add_all(pool.ordered(partial(_run, work), opened.shards()), progress)
-        merge.check_found(opened, allow_empty=False)
+            Driver(_Foreign(work), pool, merge.journal, merge, progress).run(opened.shards())
+        merge.check_found(allow_empty=False)
         yield merge.texts(), merge.summary
 
 
-def _run(work: Work, shard: Shard) -> Part:
-    part = Part([], [], [], [], shard.progress)
-    records = read_shard(shard, part, (), {})
-    outcomes = iter(work([record for record in records if not record.deleted]))
-    for record in records:
-        if isinstance(outcome := None if record.deleted else next(outcomes), Note):
-            part.rejected.append(outcome)
-        else:
-            part.entries.append(Entry(record.id, record.source, record.line, record.version, outcome, {}))
-    return part
+@dataclass
+class _Foreign(Work):
+    function: Function
+
+    def outcomes(self, records: Sequence[Record]) -> Sequence[Outcome]:
+        return [one if isinstance(one, Note) else (one, {}) for one in self.function(records)]

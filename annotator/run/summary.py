@@ -15,6 +15,7 @@ class Summary:
         deleted: Records that a later deletion withdrew.
         renamed: How many repeated ids were changed; each such result has the attribute `original_id`.
         tally: How often each class (as `attribute=value`) and each feature type occurs in the output.
+        models: The SHA-256 of each model, for a run that wrote a file.
     """
 
     annotated: int = 0
@@ -24,6 +25,8 @@ class Summary:
     rejected: list[Note] = field(default_factory=list)
     warnings: list[Note] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)
+    models: dict[str, str] = field(default_factory=dict)
+    seconds: float = 0.0
 
     @property
     def read(self) -> int:

@@ -14,7 +14,7 @@ from annotator.grammar.compiler import Grammar
 from annotator.lattice.lattice import Lattice
 from annotator.options import Options
 from annotator.records import Note, Record, Remark
-from annotator.run.inputs import Inputs, Sources, parsed
+from annotator.run.inputs import Inputs, Sources
 from annotator.run.labelling import dead_ends, groups, survivors
 from annotator.task import IGNORED, Task
 
@@ -93,9 +93,7 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
     inputs = Inputs(sources, input_format)
     if inputs.content not in (None, task.content):
         raise UsageError(f"the task '{task.name}' labels {task.content}, but the data holds {inputs.content}")
-    found = [one for shard in inputs.shards() for one in parsed(shard.items)]
-    if inputs.empty:
-        raise DataError(f"there are no records in {inputs.empty[0]}")
+    found = list(inputs.contents())
     for remark in (one for one in found if isinstance(one, Remark)):
         log.warning("%s", remark)
     records = [one for one in found if isinstance(one, Record) and not one.deleted]

@@ -1,6 +1,5 @@
 """Training data, encoded once and kept where it is used. Each round, every worker returns one sum."""
 
-import pickle
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -51,38 +50,30 @@ class Shards:
         return list(map(self.encoding, self._shards))
 
     @cached_property
-    def _shared(self) -> tuple[Any, Any]:
-        return self.pool.share(self.encoding), self.pool.share(self.records)
-
-    @cached_property
-    def _placed(self) -> list[tuple[Any, Callable[..., Any]]]:
+    def _placed(self) -> Sequence[tuple[Any, Callable[..., Any]]]:
         """For each worker, its shards, and what submits a task there."""
-        client, shards = self.pool.client, self._shards
-        assert client is not None
-        client.wait_for_workers(1)
-        workers = [address for address, count in client.nthreads().items() for _ in range(count)][: len(shards)]
-        encoding, placed = self.pool.share(self.encoding), []
+        shards, placed = self._shards, []
+        workers = self.pool.slots()[: len(shards)]
         # Made by a task, a worker's shards are made again if it dies. They are dealt as 0 1 1 0 0 1..., since
         # the first ones have the longest sequences and take the longest.
         turn = [min(index % (2 * len(workers)), ~index % (2 * len(workers))) for index in range(len(shards))]
         for number, address in enumerate(workers):
-            own = pickle.dumps([shard for shard, owner in zip(shards, turn, strict=True) if owner == number])
-            submit = partial(client.submit, pure=False, workers=[address], allow_other_workers=True)
-            placed.append((submit(_encode, encoding, own), submit))
+            own = [shard for shard, owner in zip(shards, turn, strict=True) if owner == number]
+            submit = partial(self.pool.submit, workers=[address], allow_other_workers=True)
+            placed.append((submit(_encode, self.pool.share(self.encoding), own), submit))
         return placed
 
     def __call__(self, method: str, weights: Floats) -> Floats:
-        client = self.pool.client_for(len(self._shards) // 2)  # With less than two shards each, workers only wait.
-        if client is None:
+        if self.pool.client_for(len(self._shards) // 2) is None:  # With less than two shards each, workers only wait.
             return _quanta(self.encoding.labeller, self._held, method, weights) * QUANTUM
         tasks = [submit(_on_worker, held, method, weights) for held, submit in self._placed]
-        return np.sum(client.gather(tasks), axis=0) * QUANTUM
+        return np.sum(self.pool.gather(tasks), axis=0) * QUANTUM
 
     def passes(self, method: str, states: Sequence[State], noise: float) -> list[State]:
-        client = self.pool.client_for(len(states))
-        if client is None:
+        if self.pool.client_for(len(states)) is None:
             return [_pass(self.encoding, self.records, method, state, noise) for state in states]
-        return client.gather([client.submit(_pass, *self._shared, method, one, noise, pure=False) for one in states])
+        shared = self.pool.share(self.encoding), self.pool.share(self.records)
+        return self.pool.gather([self.pool.submit(_pass, *shared, method, state, noise) for state in states])
 
 
 def _pass(encoding: _Encoding, records: Sequence[Record], method: str, state: State, noise: float) -> State:
@@ -95,8 +86,8 @@ def _pass(encoding: _Encoding, records: Sequence[Record], method: str, state: St
     return getattr(encoding.labeller, method)(state, (one for one in encoded if one.bounds[-1]), random)
 
 
-def _encode(encoding: _Encoding, shards: bytes) -> "_Held":
-    return _Held(encoding.labeller, list(map(encoding, pickle.loads(shards))))
+def _encode(encoding: _Encoding, shards: list[list[Record]]) -> "_Held":
+    return _Held(encoding.labeller, list(map(encoding, shards)))
 
 
 @dataclass
@@ -106,7 +97,7 @@ class _Held:
 
     def __sizeof__(self) -> int:
         """Dask moves a task to its data, or its data to the task, by this figure."""
-        return 1 << 30
+        return 100 << 20
 
 
 def _on_worker(held: _Held, method: str, weights: Floats) -> Floats:

@@ -24,7 +24,7 @@ class Vectors(Encoder, frozen=True):
         raise NotImplementedError
 
     @cached_property
-    def width(self) -> int:  # type: ignore[override]
+    def width(self) -> int:
         empty = np.zeros(0, int)
         batch = Batch([], np.zeros(1, int), empty, empty, empty)
         return sum(part.shape[1] for part in self.vectors(batch, Chains([], self.whole)))

@@ -76,7 +76,8 @@ def _chances(found: Candidates, weights: Floats) -> Floats:
 
 def _totals(found: Candidates, values: Floats) -> Floats:
     """For each cysteine, the sum over its pairs."""
-    return sum(np.bincount(end, values, len(found.residues)) for end in (found.first, found.second))  # type: ignore[return-value]
+    count = len(found.residues)
+    return np.add(np.bincount(found.first, values, count), np.bincount(found.second, values, count), dtype=float)
 
 
 def fitted(found: Candidates, true: Flags, model: Model, seed: int) -> dict[str, Floats]:
@@ -89,7 +90,7 @@ def fitted(found: Candidates, true: Flags, model: Model, seed: int) -> dict[str,
 
     def objective(point: Floats) -> tuple[float, Floats]:
         loss, gradient = loss_of(model.labeller.arrays((point * spread).astype(np.float32), layout), rows, found, true)
-        return loss + point @ point / 2, gradient * spread + point
+        return loss + float(point @ point) / 2, gradient * spread + point
 
     for _ in range(MEMBERS):
         best = minimize(
@@ -112,4 +113,4 @@ def loss_of(parts: Mapping[str, Floats], rows: Floats, found: Candidates, true: 
     )
     inner = np.outer(flow, parts["out"]) * (1 - units * units)
     gradient = [flow @ rows, (rows.T @ inner).ravel(), inner.sum(axis=0), flow @ units]
-    return share @ np.log(totals) - wanted @ weights, np.concatenate(gradient)
+    return float(share @ np.log(totals) - wanted @ weights), np.concatenate(gradient)

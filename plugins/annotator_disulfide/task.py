@@ -73,7 +73,7 @@ class Disulfide(Task):
         if record.features is None or record.extra.get(BONDS_UNKNOWN):
             record.features = record.labels = None
             return
-        pairs, open_ = set(), set()
+        pairs, open_ = set[tuple[int, int]](), set[int]()
         for feature in record.features:
             ends = (feature.start, feature.end - 1)
             if feature.type.lower() not in (*_BOND_TYPES, INTERCHAIN):

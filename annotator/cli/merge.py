@@ -1,0 +1,24 @@
+from typing import Any
+
+import click
+
+from annotator.cli import flags
+from annotator.cli.outcome import account_for, output_flags
+from annotator.files import check_writable
+from annotator.run.job_arrays import merge
+
+
+@click.command("merge")
+@click.argument("parts", nargs=-1, required=True)
+@output_flags
+@flags.declared(flags.offered("writers"))
+def command(parts: tuple[str, ...], output: str, strict: bool, summary_path: str | None, **settings: Any) -> None:
+    """Join the parts that 'annotate --shard' wrote, in any order.
+
+    \b
+    Example:
+      annotator merge parts/*.part -o proteins.gff3.gz
+    """
+    if summary_path:
+        check_writable(summary_path)
+    account_for(merge(parts, output, **settings), summary_path, strict)
