@@ -40,7 +40,7 @@ from annotator_bioner.lexicon import Lexicon
 from annotator_bioner.tags import Spans, grammar_of, known_spans, spans_of, tags_of, types_of, without_overlaps
 from annotator_bioner.tokens import TOKENISED, Tokens, tokenise
 
-MOST_CHARACTERS = 5_000_000
+MOST_CHARACTERS = 1_000_000  # A record is scored at once, at up to 700 bytes a token.
 MOST_TYPES = 50
 
 

@@ -153,6 +153,12 @@ def test_a_name_keeps_one_type_and_a_short_form_takes_its_long_forms():
     assert dict(zip(spans.starts, spans.types, strict=True)) == {0: 0, 4: 0, 7: 0, 9: 1, 11: 1, 13: 1, 15: 0}
 
 
+def test_a_text_past_the_limit_is_rejected_and_counted(tagger):
+    results = annotator.annotate({"long": "a " * 500_001, "short": "Abc1"}, models=tagger, jobs=1)
+    assert [one.id for one in results] == ["short"]
+    assert "the limit is 1,000,000" in str(results.summary.rejected[0])
+
+
 def test_an_entity_outside_its_text_is_refused_with_its_line(cli):
     good = {"id": 1, "text": "Abc1 binds", "entities": [[0, 4, "gene"]]}
     Path("a.jsonl").write_text(f"{json.dumps(good)}\n{json.dumps(good | {'id': 2, 'entities': [[5, 40, 'gene']]})}\n")
