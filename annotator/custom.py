@@ -5,16 +5,12 @@ from collections.abc import Sequence
 from annotator.errors import DataError
 from annotator.grammar.transforms import blocks_of_one_state
 from annotator.letters import UNKNOWN, LetterTask
-from annotator.models.encoder import Encoder
-from annotator.models.labeller import Labeller
-from annotator.models.symbols import WINDOW, Symbols
 from annotator.options import Options
 from annotator.records import Feature, Record
 
 
 class Custom(LetterTask):
     name = "custom"
-    options = (*LetterTask.options, WINDOW)
 
     def label_of(self, feature: Feature, record: Record) -> str | None:
         return feature.type if len(feature.type) == 1 else None
@@ -25,6 +21,3 @@ class Custom(LetterTask):
         if not labels:
             raise DataError("the data has no labels, so give a grammar with -g")
         return blocks_of_one_state("custom", dict.fromkeys(labels, ""), labels, labels, dict.fromkeys(labels, labels))
-
-    def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
-        return [Symbols(window=1 if kind.generative else options["window"])]

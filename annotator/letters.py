@@ -13,7 +13,10 @@ from annotator.batch import Batch
 from annotator.errors import DataError, RecordError, UsageError
 from annotator.grammar.compiler import Grammar
 from annotator.lattice.decoders import Decoded
+from annotator.models.encoder import Encoder
+from annotator.models.labeller import Labeller
 from annotator.models.model import Model
+from annotator.models.symbols import WINDOW, Symbols
 from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.records import Annotation, Feature, Record
 from annotator.task import IGNORED, Measures, Task, segment_measures
@@ -34,16 +37,16 @@ def prepare_letters(record: Record) -> None:
 
 
 class LetterTask(Task):
-    """A task over the letters of a sequence.
+    """A task over the letters of a sequence. Its grammar has its name, and its models see a window of letters.
+
+    A label that `feature_types` leaves out makes no feature. If that is empty, the grammar's descriptions of its
+    labels are the types.
 
     Attributes:
-        feature_types: Each label's feature type; a label left out makes no feature. If empty, the grammar's
-            descriptions of its labels are the types.
         label_sets: Letters of labelled data that stand for any of several labels.
     """
 
-    options: ClassVar[tuple[Option, ...]] = (RELABEL,)
-    feature_types: ClassVar[Mapping[str, str]] = {}
+    options: ClassVar[tuple[Option, ...]] = (RELABEL, WINDOW)
     label_sets: ClassVar[Mapping[str, str]] = {}
 
     def prepare(self, record: Record, options: Options) -> None:
@@ -81,6 +84,12 @@ class LetterTask(Task):
         bounds = bounds_of(len(record.sequence) for record in records)
         starts = places(bounds)
         return Batch(records, bounds, np.arange(len(records)), starts, starts + 1)
+
+    def grammar(self, records: Sequence[Record], options: Options) -> str:
+        return self.name
+
+    def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
+        return [Symbols(window=1 if kind.generative else options["window"])]
 
     def check_grammar(self, grammar: Grammar) -> None:
         for label in grammar.graph.labels:

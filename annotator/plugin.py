@@ -29,14 +29,14 @@ from annotator.run.inputs import read_records
 from annotator.run.labelling import annotations_of
 from annotator.run.process import processed
 from annotator.run.summary import Summary
-from annotator.task import IGNORED, Measures, Task, segment_measures
+from annotator.task import IGNORED, Look, Measures, Task, segment_measures
 
 __all__ = [
     "IGNORED", "RELABEL", "WINDOW", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow",
     "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "Grammar", "Integers", "Labeller",
-    "Lattice", "LetterTask", "Linear", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece", "Place",
-    "Reader", "Record", "RecordError", "Remark", "Result", "State", "Sum", "Summary", "Task", "UsageError", "Width",
-    "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points",
+    "Lattice", "LetterTask", "Linear", "Look", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece",
+    "Place", "Reader", "Record", "RecordError", "Remark", "Result", "State", "Sum", "Summary", "Task", "UsageError",
+    "Width", "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points",
     "compiled", "complete_file", "hookimpl", "indices_in", "load_models", "long_command", "native", "places",
     "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table", "relabelling", "runs", "say",
     "segment_measures", "span_probabilities", "suffix_of", "text_file",

@@ -1,5 +1,6 @@
 """What flows through a run: records in, results out. Offsets are 0-based and half-open."""
 
+import os
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -9,12 +10,21 @@ Value = TypeVar("Value")
 _DATABASES = ("sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb")
 
 
+class Placement(Struct):
+    """Bases of the genome's sequence `reference`. The parts come in the order in which they are translated."""
+
+    reference: str
+    strand: str
+    parts: list[tuple[int, int]]
+
+
 class Feature(Struct, omit_defaults=True):
     """A typed stretch of a record.
 
     Attributes:
         score: A posterior probability, where the model has them.
         model: The model that found it, where several ran for its task.
+        genome: With `--genome-gff`, its codons in each copy of the gene.
     """
 
     task: str
@@ -24,6 +34,7 @@ class Feature(Struct, omit_defaults=True):
     text: str | None = None
     score: float | None = None
     model: str | None = None
+    genome: list[Placement] | None = None
 
 
 class Note(Struct):
@@ -106,6 +117,7 @@ class Result(Struct, omit_defaults=True, kw_only=True):
         labels: By task, one letter a position.
         posteriors: By task and label, one probability a position; only on request.
         positions: Where a task's positions are not the letters, the start and end of each.
+        genome: With `--genome-gff`, the codons of each copy of its gene.
     """
 
     id: str
@@ -118,3 +130,29 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     features: list[Feature]
     posteriors: dict[str, dict[str, list[float]]] = {}
     positions: dict[str, list[tuple[int, int]]] = {}
+    genome: list[Placement] | None = None
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For a data frame: one row for each feature, or one if there is none, each with the attributes."""
+        columns = ("task", "type", "start", "end", "score", "text", "model")
+        return [
+            {"id": self.id, **{name: getattr(feature, name, None) for name in columns}, **self.attributes}
+            for feature in self.features or [None]  # type: ignore[list-item]
+        ]
+
+    def to_biopython(self) -> Any:
+        """A `SeqRecord` with the features, the attributes as annotations, and the labels as letter annotations."""
+        from annotator.show.biopython import seq_record
+
+        return seq_record(self)
+
+    def plot(self, output: str | os.PathLike[str]) -> None:
+        """Save the diagram of a sequence, as SVG or PNG."""
+        from annotator.show.diagram import save_diagram
+
+        save_diagram(self, output)
+
+    def _repr_html_(self) -> str:
+        from annotator.show.views import view
+
+        return view(self)

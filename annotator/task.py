@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from annotator.arrays import Flags, Floats
 from annotator.batch import Batch
@@ -20,6 +20,20 @@ Measures = dict[str, tuple[float, float]]
 IGNORED = "ignored"  # In a record's `extra`: the type of each known feature that `prepare_known` had no use for.
 
 
+class Look(NamedTuple):
+    """How diagrams show a feature type: as a box from `low` to `high`, where its task's lane goes from 0 to 1.
+
+    Attributes:
+        colour: As in CSS.
+        band: Where the type occurs, the lane is tinted at this height from end to end.
+    """
+
+    colour: str
+    low: float = 0.25
+    high: float = 0.75
+    band: bool = False
+
+
 class Task(ABC):
     """Turns records into sequences, label paths into features, and known features back into labels.
 
@@ -32,6 +46,9 @@ class Task(ABC):
         record_term: The Sequence Ontology term of a record, for GFF3.
         terms: By feature type, its term, and perhaps a second one as an accession for `Ontology_term`.
         links: The feature types that join their first letter to their last, and say nothing of those between.
+        feature_types: Each label's feature type, where labels have one.
+        between: The feature types that only lie between others, so that a report does not count them.
+        looks: How each feature type is drawn. One left out is a plain box, and a link is always an arc.
     """
 
     name: ClassVar[str]
@@ -44,6 +61,9 @@ class Task(ABC):
     record_term: ClassVar[str] = "region"
     terms: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     links: ClassVar[tuple[str, ...]] = ()
+    feature_types: ClassVar[Mapping[str, str]] = {}
+    between: ClassVar[tuple[str, ...]] = ()
+    looks: ClassVar[Mapping[str, Look]] = {}
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         """This task's defaults for the options of training, and for "decoder"."""

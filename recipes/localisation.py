@@ -16,6 +16,6 @@ whole = [one for one in records(PATH) if known[one.id]["bacello_class"]]
 cut = [replace(one, sequence=one.sequence[min(SIGNAL, len(one.sequence) // 3) :]) for one in whole]
 for name, proteins in (("localisation", whole), ("localisation-mature", cut)):
     train = [one for one in proteins if known[one.id]["split"] == "train" and not known[one.id]["homolog_folds"]]
-    model = annotator.train(train, "localisation", "crf", mature=proteins is cut, jobs=1)
+    model = annotator.train(train, "localisation", "neural", mature=proteins is cut, members=3, jobs=1)
     test = annotator.evaluate([one for one in proteins if known[one.id]["split"] == "test"], model, jobs=1)
     bundle(model, "annotator_disulfide", name, ["deeploc"], {"test split": figures(test, "correct")})

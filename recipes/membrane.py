@@ -36,14 +36,15 @@ def balanced(proteins: Sequence[Record]) -> list[Record]:
     return [one for one in proteins for _ in range(COPIES.get(class_of(one.labels), 1))]
 
 
+def embedded() -> list[Record]:
+    """Without the long soluble proteins, which are half of the set's residues and slow to embed."""
+    return [one for one in deeptmhmm() if len(one.sequence) < 600 or class_of(one.labels) not in SOLUBLE]
+
+
 def teacher(held: Sequence[Record], **settings: Any) -> Model:
     ids = {one.id for one in held}
-    own = [
-        one
-        for one in deeptmhmm()
-        if one.id not in ids and (len(one.sequence) < 600 or class_of(one.labels) not in SOLUBLE)
-    ]
-    settings = {"iterations": 8, "noise": 0.2, "dropout": 0.2} | settings
+    own = [one for one in embedded() if one.id not in ids]
+    settings = {"iterations": 6, "noise": 0.1, "learning_rate": 0.006, "channels": 64} | settings
     return annotator.train(
         balanced([*own, *unrelated(tmbed()[0], held)]), "membrane", "neural", jobs=1, **ESM, **settings
     )
@@ -100,9 +101,10 @@ def strict(names: Sequence[str]) -> None:
 def finish(name: str, model: Model, sources: list[str]) -> None:
     """The curves come from the cross-validation's models, on the proteins outside fold 4."""
     verdicts, judged, options = [], [], OPTIONS[name]
+    proteins = embedded() if options else deeptmhmm()
     for fold in "01234":
         other = annotator.load_model(WORK / f"{name}-{fold}.npz")
-        held = [replace(one, extra={}) for one in deeptmhmm() if one.found_in(STRICT) == fold]
+        held = [replace(one, extra={}) for one in proteins if one.found_in(STRICT) == fold]
         for one in held:
             other.prepare(one, {"allow_dna": False, "device": "cpu", **options})
         verdicts += judge(other, held, other.decoder)

@@ -18,6 +18,7 @@ from annotator.run.inputs import refuse_as_output
 @output_flags
 @click.option("--decoder", type=flags.DECODER, help="[default: the model's]")
 @click.option("--constraints", type=click.Path(), help="A table of id, start, end and labels that are known.")
+@click.option("--genome-gff", type=click.Path(), help="Genes in GFF3: also give features in genome coordinates.")
 @click.option("--posteriors", is_flag=True, help="Write each label's probability at each position (JSON formats).")
 @flags.input_format
 @flags.declared(one for one in flags.offered("tasks", "encoders", "writers") if not (one.training or one.labelled))

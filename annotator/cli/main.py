@@ -11,7 +11,7 @@ import click
 from annotator.cli.console import log_to_console, say
 from annotator.errors import AnnotatorError, UsageError
 
-_COMMANDS = ("annotate", "merge", "train", "evaluate", "crossvalidate", "grammar", "plugins")
+_COMMANDS = ("annotate", "merge", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "plugins")
 
 
 class _Commands(click.Group):

@@ -70,6 +70,7 @@ class Writer(ABC):
         suffixes: The endings of output names that choose this format.
         content: The only content that it can write, if it cannot write both.
         needs: The task whose results it writes, if it is made for one.
+        holds_posteriors, holds_genome: It has a place for what `--posteriors` and `--genome-gff` add.
     """
 
     name: ClassVar[str]
@@ -78,6 +79,7 @@ class Writer(ABC):
     content: ClassVar[str | None] = None
     needs: ClassVar[str | None] = None
     holds_posteriors: ClassVar[bool] = False
+    holds_genome: ClassVar[bool] = False
     head: ClassVar[str] = ""
     separator: ClassVar[str] = ""
     tail: ClassVar[str] = ""

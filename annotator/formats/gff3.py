@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from annotator.errors import DataError
@@ -11,6 +12,7 @@ from annotator.options import Options
 from annotator.records import Feature, Note, Record, Result
 from annotator.task import Task
 
+ON_GENOME = "annotator_genome"  # The source of the lines that are in a genome's coordinates.
 _UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9.:^*$@!+_?|-]")
 _UNSAFE_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 _FASTA_SECTION = re.compile(r"^(##FASTA\b.*|(?=>))", re.MULTILINE | re.IGNORECASE)
@@ -30,6 +32,7 @@ def _attributes(values: Mapping[str, object]) -> str:
 class GffWriter(Writer):
     name = "gff3"
     suffixes = (".gff3", ".gff")
+    holds_genome = True
     head = "##gff-version 3\n"
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
@@ -55,7 +58,21 @@ class GffWriter(Writer):
                 spans = [(start, start, f"{details}{end}"), (end, end, f"{details}{start}")]
             score = "." if feature.score is None else feature.score
             lines += (f"{name}\tannotator\t{term}\t{first}\t{last}\t{score}\t.\t.\t{own}" for first, last, own in spans)
-        return "\n".join(lines) + "\n###\n"
+        return "\n".join([*lines, *_on_genome(result, tasks), "###\n"])
+
+
+def _on_genome(result: Result, tasks: Mapping[str, Task]) -> Iterator[str]:
+    """The lines of one feature share an id, by which browsers join them across introns."""
+    for copy in range(len(result.genome or ())):
+        for number, feature in enumerate(result.features, 1):
+            assert feature.genome
+            placed, term = feature.genome[copy], tasks[feature.task].terms.get(feature.type, ("region",))[0]
+            id_, score = f"{result.id}:genome:{copy + 1}:{number}", "." if feature.score is None else feature.score
+            residues = f"{feature.start + 1}-{feature.end}"
+            own = _attributes({"ID": id_, "Name": feature.type, "protein": result.id, "residues": residues})
+            start = f"{_escaped(_UNSAFE_IN_ID, placed.reference)}\t{ON_GENOME}\t{term}"
+            for first, last in sorted(placed.parts):
+                yield f"{start}\t{first + 1}\t{last}\t{score}\t{placed.strand}\t.\t{own}"
 
 
 class GffReader(Reader):
@@ -74,8 +91,8 @@ class GffReader(Reader):
         for line, row in enumerate(table.split("\n"), piece.line):
             if row.startswith("##sequence-region") and len(row.split()) > 1:
                 id_, features = row.split()[1], []
-            elif row.strip() and not row.lstrip().startswith("#"):
-                id_, features = row.split("\t")[0].strip(), _features(row, f"{piece.source}:{line}")
+            elif row.strip() and not row.lstrip().startswith("#") and f"\t{ON_GENOME}\t" not in row:
+                id_, features = row.split("\t")[0].strip(), _features(parsed_line(row, f"{piece.source}:{line}"))
             else:
                 continue
             record = records.setdefault(id_, Record(unquote(id_), "", source=piece.source, line=line, features=[]))
@@ -84,18 +101,37 @@ class GffReader(Reader):
         yield from Fasta().parse(Piece(piece.source, "fasta", piece.line + table.count("\n"), sequences))
 
 
-def _features(row: str, place: str) -> list[Feature]:
-    """The line's feature. A link stands on two lines, and the one with its first letter gives it."""
+class Line(NamedTuple):
+    """A feature's line, with its range counted from 0. `place` is its file and line."""
+
+    place: str
+    reference: str
+    source: str
+    type: str
+    start: int
+    end: int
+    strand: str
+    phase: str
+    attributes: dict[str, str]
+
+
+def parsed_line(row: str, place: str) -> Line:
     columns = [column.strip() for column in row.split("\t")]
     if len(columns) < 8:
         raise DataError(f"{place}: a GFF3 line has nine columns with tabs between them, and this has {len(columns)}")
-    if not (columns[3].isdecimal() and columns[4].isdecimal() and 1 <= int(columns[3]) <= int(columns[4])):
-        raise DataError(f"{place}: '{columns[3]}' to '{columns[4]}' is not a range that counts from 1")
+    reference, source, type_, first, last, _, strand, phase = columns[:8]
+    if not (first.isdecimal() and last.isdecimal() and 1 <= int(first) <= int(last)):
+        raise DataError(f"{place}: '{first}' to '{last}' is not a range that counts from 1")
     pairs = (pair.partition("=") for pair in "".join(columns[8:9]).split(";"))
     attributes = {key.strip(): unquote(value) for key, _, value in pairs}
-    start, end, partner = int(columns[3]), int(columns[4]), attributes.get("partner", "")
+    return Line(place, reference, source, unquote(type_), int(first) - 1, int(last), strand, phase, attributes)
+
+
+def _features(line: Line) -> list[Feature]:
+    """The line's feature. A link stands on two lines, and the one with its first letter gives it."""
+    partner = line.attributes.get("partner", "")
     # Where the ontology has no term of its own for a type, our output has the type as the name.
-    named = columns[1] == "annotator" or partner.isdecimal()
-    type_ = attributes.get("Name", columns[2]) if named else unquote(columns[2])
-    end = int(partner) if partner.isdecimal() else end
-    return [Feature("", type_, start - 1, end, attributes.get("Note"))] if start <= end else []
+    named = line.source == "annotator" or partner.isdecimal()
+    type_ = line.attributes.get("Name", line.type) if named else line.type
+    end = int(partner) if partner.isdecimal() else line.end
+    return [Feature("", type_, line.start, end, line.attributes.get("Note"))] if line.start < end else []

@@ -21,7 +21,7 @@ def _object(result: Result) -> str:
 class JsonLinesWriter(Writer):
     name = "jsonl"
     suffixes = (".jsonl", ".ndjson")
-    holds_posteriors = True
+    holds_posteriors = holds_genome = True
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
         return _object(result) + "\n"
@@ -30,7 +30,7 @@ class JsonLinesWriter(Writer):
 class JsonWriter(Writer):
     name = "json"
     suffixes = (".json",)
-    holds_posteriors = True
+    holds_posteriors = holds_genome = True
     head, separator, tail = "[", ",", "\n]\n"
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:

@@ -19,6 +19,7 @@ from annotator.options import resolve
 from annotator.records import Result
 from annotator.run.constraints import Constraints
 from annotator.run.driver import Driver, Share
+from annotator.run.genes import Genes
 from annotator.run.inputs import Inputs, Sources, refuse_as_output
 from annotator.run.job import Job, in_running_order, options_of, rendered, rendered_part
 from annotator.run.job_arrays import write_part
@@ -46,10 +47,19 @@ class Results(list[Result]):
         target, part = Output(output, format), Part("")
         if target.is_folder:
             raise UsageError("results in memory go into one file")
-        target.check(self._tasks, posteriors=False)
+        target.check(self._tasks)
         resolved = resolve(options, target.writer.options, {})
         part.fill([Entry(one.id, 0, None, rendered(one, target.writer, self._tasks, resolved), {}) for one in self])
         target.write([part])
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For a data frame: `pandas.DataFrame(results.rows())`."""
+        return [row for result in self for row in result.rows()]
+
+    def _repr_html_(self) -> str:
+        from annotator.show.views import first_views
+
+        return first_views(self, str(self.summary))
 
 
 def annotate(inputs: Sources, *, tasks: str | Sequence[str] = (), models: Models = (), **settings: Any) -> Results:
@@ -69,9 +79,9 @@ def annotate_to(
         format: By default the one that the output's suffix means.
         shard: As in "3/20": do that share of the work, and write it as a part for `merge`.
         **settings: The flags of `annotator annotate`, with underscores: `tasks`, `models`, `decoder`,
-            `constraints`, `posteriors`, `rename_duplicates`, `allow_empty`, `input_format`, `resume`, `jobs` and
-            the plugins' options. Also `client`, a Dask client to run on, and `progress`, a function of a text and
-            the share done.
+            `constraints`, `genome_gff`, `posteriors`, `rename_duplicates`, `allow_empty`, `input_format`, `resume`,
+            `jobs` and the plugins' options. Also `client`, a Dask client to run on, and `progress`, a function of a
+            text and the share done.
     """
     if shard is not None:
         check_writable(output)
@@ -97,6 +107,7 @@ def _run(
     models: Models = (),
     decoder: str | None = None,
     constraints: PathLike | None = None,
+    genome_gff: PathLike | None = None,
     posteriors: bool = False,
     rename_duplicates: bool = False,
     allow_empty: bool = False,
@@ -109,13 +120,16 @@ def _run(
 ) -> Iterator[tuple[Job, Merge, Driver]]:
     """Label everything, or with a share only its shards, and give the merge that holds the outcome."""
     started, inputs = time.monotonic(), Inputs(sources, input_format)
-    refuse_as_output(output, sources, models, constraints, list(options.values()))
+    refuse_as_output(output, sources, models, constraints, genome_gff, list(options.values()))
     asked = _choose(tasks, models, inputs.content)
     running, writer = in_running_order(asked), target.writer if target else None
     resolved = resolve(options, [*options_of(running), *(writer.options if writer else ())], {})
     known = Constraints(constraints, running) if constraints else None
+    if genome_gff and asked[0].task.content == "text":
+        raise UsageError("--genome-gff is for proteins")
+    genes = Genes(genome_gff) if genome_gff else None
     # An id can only be changed before its result is rendered, so then the rendering waits for the merge.
-    job = Job(asked, running, resolved, None if rename_duplicates else writer, decoder, known, posteriors)
+    job = Job(asked, running, resolved, None if rename_duplicates else writer, decoder, known, genes, posteriors)
     check_decoder(decoder)
     for model in asked:
         if not model.labeller.probabilistic and (posteriors or decoder not in (None, "viterbi")):
@@ -125,11 +139,12 @@ def _run(
     if (resume or share or by_source) and not (inputs.only_files and state):
         raise UsageError("--resume, --shard and -o FOLDER/ need files for input and output")
     if target:
-        target.check(job.tasks, posteriors)
+        target.check(job.tasks, posteriors, bool(genes))
         target.name_files(list(map(str, inputs.paths))) if by_source else None
     settings = {
         "decoder": decoder,
         "constraints": constraints and Path(constraints),
+        "genome_gff": genome_gff and Path(genome_gff),
         "posteriors": posteriors,
         "input_format": input_format,
         "rename_duplicates": rename_duplicates,

@@ -18,6 +18,7 @@ from annotator.models.model import Model, bundled_model
 from annotator.options import Option, Options
 from annotator.records import Annotation, Note, Record, Result
 from annotator.run.constraints import Constraints
+from annotator.run.genes import Genes
 from annotator.run.labelling import groups, label
 from annotator.run.parts import Part
 from annotator.run.work import Outcome, Work
@@ -56,6 +57,7 @@ class Job(Work):
     writer: Writer | None
     decoder: str | None = None
     constraints: Constraints | None = None
+    genes: Genes | None = None
     posteriors: bool = False
 
     @cached_property
@@ -111,6 +113,9 @@ class Job(Work):
                     _add(results[index], task, annotation, model.name if rivals else None)
                 if asked and self.posteriors:
                     _add_posteriors(results[index], model.name if rivals else task.name, batch, index, decoded)
+        if self.genes:
+            for record, result in zip(records, results, strict=True):
+                self.genes.place(record, result, self.tasks)
         return [notes.get(index, result) for index, result in enumerate(results)]
 
     def _blank(self, record: Record) -> Result:

@@ -54,7 +54,7 @@ def merge(
     refuse_as_output(output, parts)
     identity = _common_identity(parts)
     tasks = {name: registry.plugins().tasks[name] for name in identity["tasks"]}
-    target.check(tasks, identity["--posteriors"])
+    target.check(tasks, identity["--posteriors"], bool(identity.get("--genome-gff")))
     resolved = resolve(options, target.writer.options, {})
     if target.is_folder:
         target.name_files([name for name, _ in identity["input"]])

@@ -38,7 +38,7 @@ class Output:
         )
         self.files: dict[str, Path] = {}
 
-    def check(self, tasks: Mapping[str, Task], posteriors: bool) -> None:
+    def check(self, tasks: Mapping[str, Task], posteriors: bool = False, genome: bool = False) -> None:
         writer = self.writer
         if writer.needs not in (None, *tasks):
             raise UsageError(f"the format '{writer.name}' is for the task '{writer.needs}'")
@@ -46,6 +46,8 @@ class Output:
             raise UsageError(f"the format '{writer.name}' is for {writer.content} only")
         if posteriors and not writer.holds_posteriors:
             raise UsageError(f"the format '{writer.name}' has no place for posteriors; use jsonl or json")
+        if genome and not writer.holds_genome:
+            raise UsageError(f"the format '{writer.name}' has no place for --genome-gff; use gff3, jsonl or json")
 
     def name_files(self, inputs: Sequence[str]) -> None:
         """In a folder, each input's file has its name and the format's suffix, under what differs of its path."""

@@ -64,7 +64,7 @@ class Localisation(Task):
     record_term = "polypeptide"
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
-        return {"variance": 0.1}
+        return {"variance": 0.2} | ({"iterations": 12, "channels": 24, "dropout": 0.2} if kind.name == "neural" else {})
 
     def requires(self, options: Options) -> tuple[str, ...]:
         return () if options["mature"] else ("membrane",)

@@ -14,7 +14,7 @@ from annotator_disulfide.pairs import Candidates, candidates, features
 
 Bond = tuple[int, int, float]  # Two residues, and the chance that they join each other if both are bonded.
 MOST_AT_ONCE = 2000  # Cysteines. More are paired in runs of this many, which keeps the time linear.
-UNITS, MEMBERS, ITERATIONS = 16, 4, 80
+UNITS, MEMBERS, ITERATIONS = 12, 3, 40
 VARIANCE = {"linear": 0.1, "hidden": 0.1, "bias": 1.0, "out": 0.1}
 
 

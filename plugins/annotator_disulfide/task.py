@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -19,6 +18,7 @@ from annotator.plugin import (
     Floats,
     Grammar,
     Labeller,
+    Look,
     Measures,
     Model,
     Option,
@@ -35,7 +35,7 @@ from annotator_disulfide.jsonl import BOND, BONDS_UNKNOWN, INTERCHAIN
 from annotator_disulfide.localisation import MATURE, Located
 from annotator_disulfide.pairs import candidates, features
 from annotator_disulfide.surroundings import Neighbour, Surroundings
-from annotator_proteins import ESM_OPTIONS, PROFILES, PROTEIN_OPTIONS, Esm, check_protein_file, clean_protein
+from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, Esm, check_protein_file, clean_protein
 
 LOCALISED = Option("localised", "Feed predicted localisation to both steps for bonds.", default=True, training=True)
 _BOND_TYPES = (BOND, "disulfid", "disulfide bond")  # Ours, and UniProt's in its flat files and its GFF.
@@ -44,12 +44,14 @@ _BOND_TYPES = (BOND, "disulfid", "disulfide bond")  # Ours, and UniProt's in its
 class Disulfide(Task):
     name = "disulfide"
     default_model = "disulfide"
-    options = (*PROTEIN_OPTIONS, MATURE, LOCALISED, *(replace(one, training=True) for one in (PROFILES, *ESM_OPTIONS)))
+    options = (*PROTEIN_OPTIONS, MATURE, LOCALISED, *ENCODER_OPTIONS)
     training_shard = 400_000
     minibatch = 64
     record_term = "polypeptide"
     terms: ClassVar = {BOND: ("post_translationally_modified_region",)}  # The ontology has withdrawn disulfide_bond.
     links = (BOND,)
+    feature_types: ClassVar = {"B": BOND}
+    looks: ClassVar = {BOND: Look("#8a7400")}
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         network = {"iterations": 12, "channels": 24, "noise": 0.2, "dropout": 0.2} if kind.name == "neural" else {}

@@ -5,6 +5,8 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from itertools import accumulate
 
+from msgspec.structs import replace
+
 from annotator.plugin import Options, Result, Task, UsageError, Writer
 
 # TMHMM and Phobius know no barrels, and TMHMM no signal peptides. What they lack is outside the cytoplasm.
@@ -33,7 +35,7 @@ class _Topologies(Writer):
     needs = "membrane"
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
-        return self.text(result, result.labels["membrane"])
+        return self.text(replace(result, id="_".join(result.id.split())), result.labels["membrane"])
 
     @abstractmethod
     def text(self, result: Result, labels: str) -> str: ...

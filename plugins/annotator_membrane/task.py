@@ -1,13 +1,11 @@
 """The `membrane` task."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from annotator.plugin import (
-    WINDOW,
     Annotation,
     Batch,
     DataError,
@@ -19,7 +17,7 @@ from annotator.plugin import (
     Grammar,
     Integers,
     Labeller,
-    LetterTask,
+    Look,
     Measures,
     Model,
     Option,
@@ -33,16 +31,7 @@ from annotator.plugin import (
 from annotator_membrane import confidence
 from annotator_membrane.known import KEYS, uniprot_label
 from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of, is_correct
-from annotator_proteins import (
-    ESM_OPTIONS,
-    PROFILES,
-    PROTEIN_OPTIONS,
-    Esm,
-    Profile,
-    Residues,
-    check_protein_file,
-    clean_protein,
-)
+from annotator_proteins import ProteinTask, Residues
 
 SOFT_BORDERS = Option(
     "soft_borders",
@@ -55,16 +44,10 @@ SOFT_BORDERS = Option(
 )
 
 
-class Membrane(LetterTask):
+class Membrane(ProteinTask):
     name = "membrane"
     default_model = "membrane"
-    options = (
-        *LetterTask.options,
-        *PROTEIN_OPTIONS,
-        WINDOW,
-        SOFT_BORDERS,
-        *(replace(one, training=True) for one in (PROFILES, *ESM_OPTIONS)),
-    )
+    options = (*ProteinTask.options, SOFT_BORDERS)
     feature_types: ClassVar = {
         "S": "signal_peptide",
         "I": "inside",
@@ -74,7 +57,6 @@ class Membrane(LetterTask):
         "P": "periplasm",
     }
     label_sets: ClassVar = {"-": "IOP"}
-    record_term = "polypeptide"
     terms: ClassVar = {
         "signal_peptide": ("signal_peptide",),
         "inside": ("cytoplasmic_polypeptide_region",),
@@ -83,15 +65,18 @@ class Membrane(LetterTask):
         "transmembrane_strand": ("transmembrane_polypeptide_region", "SO:0001111"),
         "periplasm": ("non_cytoplasmic_polypeptide_region",),
     }
+    between = ("inside", "outside", "periplasm")
+    looks: ClassVar = {
+        "signal_peptide": Look("#e69f00", 0.72, 1),
+        "outside": Look("#0072b2", 0.8, 0.92),
+        "transmembrane_helix": Look("#d55e00", 0.08, 0.92, band=True),
+        "transmembrane_strand": Look("#8e44ad", 0.08, 0.92, band=True),
+        "periplasm": Look("#56b4e9", 0.08, 0.2),
+        "inside": Look("#009e73", 0.08, 0.2),
+    }
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         return {"decoder": "label-viterbi", "variance": 0.05} | ({"iterations": 20} if kind.name == "neural" else {})
-
-    def check_file(self, records: Sequence[Record], options: Options) -> None:
-        check_protein_file(records, options)
-
-    def prepare(self, record: Record, options: Options) -> None:
-        clean_protein(record, options)
 
     def prepare_known(self, record: Record, options: Options) -> None:
         if unplaced := KEYS.intersection(record.extra.get("unplaced", ())):
@@ -103,9 +88,6 @@ class Membrane(LetterTask):
         own = Feature(self.name, by_term.get(feature.type, feature.type), feature.start, feature.end)
         return super().label_of(own, record) or uniprot_label(feature, record)
 
-    def grammar(self, records: Sequence[Record], options: Options) -> str:
-        return "membrane"
-
     def check_grammar(self, grammar: Grammar) -> None:
         if foreign := set(grammar.graph.labels) - set(self.feature_types):
             raise DataError(
@@ -114,16 +96,12 @@ class Membrane(LetterTask):
             )
 
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
-        if options["esm"]:
-            return [Esm.of(options, kind), Place(steps=15, step=5)]
         if kind.generative:
-            return [Profile() if options["profiles"] else Residues()]
-        if options["profiles"]:
-            return [Profile(options["window"], classes=True), Place()]
-        return [
-            Residues(options["window"], classes=True, bands=0 if kind.name == "neural" else 3),
-            Place(steps=15, step=5),
-        ]
+            return super().encoders(options, kind)
+        if options["profiles"] or options["esm"]:
+            return [*super().encoders(options, kind), Place(steps=15, step=5) if options["esm"] else Place()]
+        bands = 0 if kind.name == "neural" else 3
+        return [Residues(options["window"], classes=True, bands=bands), Place(steps=15, step=5)]
 
     def training_labels(self, batch: Batch, labels: Sequence[str], options: Options) -> Flags:
         """Near the end of a helix or strand, either neighbour's label will do.

@@ -10,14 +10,16 @@ from annotator_proteins.alphabet import (
     clean_protein,
     mixtures,
 )
-from annotator_proteins.esm import ESM_OPTIONS, Esm
+from annotator_proteins.esm import Esm
 from annotator_proteins.profiles import PROFILES, Profile
 from annotator_proteins.residues import Residues, class_members, substituted, symbols_of
+from annotator_proteins.task import ENCODER_OPTIONS, ProteinTask
 from annotator_proteins.uniprot import UniProt
 
 __all__ = [
-    "BACKGROUND", "ESM_OPTIONS", "LETTERS", "PROFILES", "PROTEIN_OPTIONS", "STANDARD", "Esm", "Profile", "Residues",
-    "check_protein_file", "class_members", "clean_protein", "mixtures", "substituted", "symbols_of",
+    "BACKGROUND", "ENCODER_OPTIONS", "LETTERS", "PROFILES", "PROTEIN_OPTIONS", "STANDARD", "Esm", "Profile",
+    "ProteinTask", "Residues", "check_protein_file", "class_members", "clean_protein", "mixtures", "substituted",
+    "symbols_of",
 ]  # fmt: skip
 
 

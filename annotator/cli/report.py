@@ -1,0 +1,30 @@
+from pathlib import Path
+
+import click
+
+from annotator.cli.console import say
+from annotator.errors import UsageError
+from annotator.files import check_writable, is_stream, shown, suffix_of
+from annotator.run.inputs import refuse_as_output
+from annotator.show.reading import read_results
+from annotator.show.report import MOST_RECORDS, write_report
+
+
+@click.command("report")
+@click.argument("results", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
+@click.option("-o", "--output", required=True, metavar="PAGE", help="The HTML file to write.")
+@click.option("--most", type=click.IntRange(min=1), default=MOST_RECORDS, show_default=True, help="Records listed.")
+def command(results: tuple[str, ...], output: str, most: int) -> None:
+    """Make one offline page from results in JSON Lines.
+
+    \b
+    Example:
+      annotator report proteome.jsonl.gz -o report.html
+    """
+    check_writable(output)
+    refuse_as_output(output, results)
+    if suffix_of(output) not in (".html", ".htm") and not is_stream(output):
+        raise UsageError(f"a report is HTML, so end the name {output} in .html; 'annotator plot' saves pictures")
+    title = Path(shown(results[0])).name + f" and {len(results) - 1:,} more" * (len(results) > 1)
+    read, listed = write_report((one for path in results for one in read_results(path)), output, title, most)
+    say(f"{read:,} records counted, " + (f"and the first {listed:,} listed" if listed < read else "and all listed"))

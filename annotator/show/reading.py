@@ -1,0 +1,34 @@
+"""Results, read back from the JSON Lines or the JSON that `annotate` wrote."""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from annotator.errors import DataError
+from annotator.files import PathLike, shown, text_file
+from annotator.records import Result
+
+
+def read_results(path: PathLike) -> Iterator[Result]:
+    decode = msgspec.json.Decoder(Result).decode
+    with text_file(path) as file:
+        for number, line in enumerate(file, 1):
+            try:
+                if text := line.strip().removesuffix(",").strip("[]"):  # Our JSON array has one result a line too.
+                    yield _checked(decode(text))
+            except (ValueError, RecursionError) as error:
+                raise DataError(
+                    f"{shown(path)}:{number}: not a result ({error}); give what 'annotate' wrote to a .jsonl file"
+                ) from None
+
+
+def _checked(result: Result) -> Result:
+    size = result.length if result.text is None else len(result.text)
+    if size is None or not 0 <= size < 1 << 32:
+        raise ValueError("it has neither a length nor a text")
+    if not all(0 <= one.start < one.end <= size for one in result.features):
+        raise ValueError("a feature lies outside it")
+    for task, curves in result.posteriors.items():
+        if any(len(curve) != len(result.positions.get(task, range(size))) for curve in curves.values()):
+            raise ValueError("its posteriors do not fit its length")
+    return result

@@ -1,0 +1,33 @@
+"""The base of tasks that label each residue of a protein."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from annotator.plugin import Encoder, Labeller, LetterTask, Option, Options, Record
+from annotator_proteins.alphabet import PROTEIN_OPTIONS, check_protein_file, clean_protein
+from annotator_proteins.esm import ESM_OPTIONS, Esm
+from annotator_proteins.profiles import PROFILES, Profile
+from annotator_proteins.residues import Residues
+
+# Whether a model sees profiles or embeddings is settled in training. After that, its encoders declare these.
+ENCODER_OPTIONS = tuple(replace(one, training=True) for one in (PROFILES, *ESM_OPTIONS))
+
+
+class ProteinTask(LetterTask):
+    """It cleans proteins as the bundled tasks do, and its models see residues, profiles or ESM-2's embeddings."""
+
+    options: ClassVar[tuple[Option, ...]] = (*LetterTask.options, *PROTEIN_OPTIONS, *ENCODER_OPTIONS)
+    record_term = "polypeptide"
+
+    def check_file(self, records: Sequence[Record], options: Options) -> None:
+        check_protein_file(records, options)
+
+    def prepare(self, record: Record, options: Options) -> None:
+        clean_protein(record, options)
+
+    def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
+        if options["esm"]:
+            return [Esm.of(options, kind)]
+        encoder = Profile if options["profiles"] else Residues
+        return [encoder() if kind.generative else encoder(options["window"], classes=True)]

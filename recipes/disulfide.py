@@ -1,0 +1,119 @@
+"""The models for disulfide bonds: `python recipes/disulfide.py [MODEL...]`, after those for membranes and localisation.
+
+Each is cross-validated on the data's five folds, and then trained on all of them.
+"""
+
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from common import DATA, ESM, bundle, fields, figures, records
+from msgspec.structs import replace
+
+import annotator
+from annotator import Model, Record
+from annotator.plugin import Annotation, read_table
+from annotator.run.labelling import meet_requirements
+from annotator.training.scores import Comparison, Verdict, judge, score
+
+NAMES = ("pdb_chains", "pdb_bonded_extra", "swissprot_bonded", "localisation_deeploc")
+CHAINS, EXTRA, SWISSPROT, LOCATED = (records(DATA / f"disulfide/{name}.jsonl.gz") for name in NAMES)
+KNOWN = fields(*(DATA / f"disulfide/{name}.jsonl.gz" for name in NAMES[:3]))
+PLACES = fields(DATA / f"disulfide/{NAMES[3]}.jsonl.gz")
+SHORT = 350  # The models on ESM-2 take full-length proteins up to this length, since embedding is slow.
+SETTINGS: dict[str, dict[str, Any]] = {
+    "disulfide-mature": {"mature": True, "iterations": 6, "members": 3},
+    "disulfide": {"iterations": 6, "members": 2},
+    "disulfide-mature-esm": {"mature": True, "iterations": 6, "members": 3, **ESM},
+    "disulfide-esm": {"iterations": 6, "members": 3, **ESM},
+}
+
+
+def folds_of(record: Record) -> set[int]:
+    return set(PLACES[record.id]["homolog_folds"]) if record.extra.get("presumed") else {KNOWN[record.id]["fold"]}
+
+
+@cache
+def whole(source: str, longest: int) -> list[Record]:
+    """Full-length proteins, with our predictions. Cytoplasmic and nuclear ones are presumed to have no bond."""
+    chosen = [one for one in SWISSPROT if KNOWN[one.id]["source"] == source]
+    if source == "presumed":
+        inner = [one for one in LOCATED if PLACES[one.id]["bacello_class"] in ("cytoplasm", "nucleus")]
+        chosen = [replace(one, features=[], extra={"presumed": True}) for one in inner if "C" in one.sequence]
+    chosen = [one for one in chosen if len(one.sequence) <= longest]
+    meet_requirements(chosen, ("membrane", "localisation"))
+    return chosen
+
+
+def training_set(settings: dict[str, Any]) -> list[Record]:
+    chains = [one for one in (*CHAINS, *EXTRA) if KNOWN[one.id]["nr30"] or "esm" not in settings]
+    if settings.get("mature"):
+        return chains
+    # A chain has lost its signals, so what they would predict is unknown, and all of it may bond.
+    chains = [replace(one, extra={"membrane": Annotation([]), "localisation": Annotation([])}) for one in chains]
+    longest = SHORT if "esm" in settings else 1500
+    return [*chains, *whole("swissprot_2003_2005", longest), *whole("presumed", longest)]
+
+
+def test_sets(settings: dict[str, Any]) -> dict[str, list[Record]]:
+    if not settings.get("mature"):
+        short = "esm" in settings
+        return {"swissprot_human" + f", up to {SHORT} residues" * short: whole("swissprot_human", SHORT if short else 10**6)}
+    own, extra = (
+        [one for one in some if KNOWN[one.id]["nr30"] and not KNOWN[one.id]["interchain"]] for some in (CHAINS, EXTRA)
+    )
+    return {"pdb_chains": own, "pdb_chains and pdb_bonded_extra": [*own, *extra]}
+
+
+def trained(settings: dict[str, Any], without: int | None = None) -> Model:
+    known = [one for one in training_set(settings) if without not in folds_of(one)]
+    return annotator.train(known, "disulfide", "neural", jobs=1, **settings)
+
+
+def verdicts(model: Model, proteins: Sequence[Record], settings: dict[str, Any]) -> list[Verdict]:
+    copies = [replace(one, extra=dict(one.extra)) for one in proteins]
+    options = {"allow_dna": False, "device": "cpu", **settings}
+    for one in copies:
+        model.task.prepare_known(one, options)
+        model.prepare(one, options)
+    meet_requirements(copies, model.requires)
+    return judge(model, copies, model.decoder)
+
+
+def crossvalidated(settings: dict[str, Any], folds: Sequence[int] = range(5)) -> dict[str, Any]:
+    found: dict[str, list[Verdict]] = {}
+    for fold in folds:
+        model = trained(settings, fold)
+        for name, proteins in test_sets(settings).items():
+            found.setdefault(name, []).extend(verdicts(model, [one for one in proteins if fold in folds_of(one)], settings))
+    scores = {}
+    for name, own in found.items():
+        print(name)
+        wanted = ("given",) if "extra" in name else ("position MCC", "all", "bonded", "given")
+        scores[f"cross-validation, {name}"] = figures(Comparison([score("", "", own)], []), *wanted)
+    return scores
+
+
+def yeast(model: Model) -> None:
+    """How many proteins with and without UniProt's keyword get a bond."""
+    table = read_table(DATA / "proteins/uniprot/yeast.keywords.tsv.gz", ("accession", "disulfide_bond"))
+    marked = {accession for _, (accession, keyword) in table if keyword == "1"}
+    results = annotator.annotate(DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz", models=model, jobs=1)
+    for wanted in (True, False):
+        own = [bool(one.features) for one in results if (one.id.split("|")[1] in marked) == wanted]
+        print(f"  yeast, {'with' if wanted else 'without'} the keyword: {sum(own)} of {len(own)} get a bond")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or SETTINGS:
+        settings, sources = SETTINGS[name], ["pdb-chains", "deeploc"]
+        print(name)
+        scores, model = crossvalidated(settings), trained(settings)
+        sources += ["swissprot-2003-2005"] * ("mature" not in settings) + ["esm2"] * ("esm" in settings)
+        bundle(model, "annotator_disulfide", name, sources, scores)
+        if name == "disulfide":
+            yeast(model)
+        if name == "disulfide-mature":
+            print(name, "without localisation")
+            crossvalidated(settings | {"localised": False})

@@ -1,0 +1,128 @@
+"""The oracle is the genetic code: the bases of a feature must translate to its residues."""
+
+import json
+from pathlib import Path
+
+import pytest
+from Bio import SeqIO
+from Bio.Seq import Seq
+
+import annotator
+
+EMBL = Path("/usr/share/EMBOSS/test/embl")
+
+
+def translated(placed, genome):
+    parts = [genome[placed.reference][start:end] for start, end in placed.parts]
+    return "".join(str(one if placed.strand == "+" else one.reverse_complement()) for one in parts)
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    """Human and worm entries: their proteins, their genes as GFF3 and their bases."""
+    if not EMBL.is_dir():
+        pytest.skip("Debian's emboss-test is not installed")
+    proteins, lines, genome = {}, [], {}
+    for entry in (one for name in ("hum1.dat", "inv.dat") for one in SeqIO.parse(EMBL / name, "embl")):
+        for cds in entry.features:
+            given = cds.qualifiers
+            if "translation" in given and not any(part.ref for part in cds.location.parts):
+                id_, phase = given["protein_id"][0], int(given.get("codon_start", [1])[0]) - 1
+                proteins[id_], genome[entry.id] = given["translation"][0], entry.seq
+                partial = ";partial=true" * bool({"<", ">"} & set(str(cds.location)))
+                for part in cds.location.parts:
+                    where = f"{int(part.start) + 1}\t{int(part.end)}\t.\t{'+' if part.strand == 1 else '-'}\t{phase}"
+                    lines.append(f"{entry.id}\tEMBL\tCDS\t{where}\tID=cds-{id_};protein_id={id_}{partial}\n")
+                    phase = (phase - len(part)) % 3
+    path = tmp_path_factory.mktemp("genes") / "genes.gff3"
+    path.write_text("".join(sorted(lines)))
+    return proteins, path, genome
+
+
+def test_mapped_bases_translate_back(real, validate_gff3, tmp_path):
+    proteins, genes, genome = real
+    results, spliced = annotator.annotate(proteins, genome_gff=genes), set()
+    assert not [one for one in results.summary.warnings if "genome" in one.reason]
+    for result in results:
+        for feature in result.features:
+            [placed] = feature.genome
+            bases = translated(placed, genome)
+            expected = "CC" if feature.type == "disulfide_bond" else result.sequence[feature.start : feature.end]
+            found = str(Seq(bases[: len(bases) // 3 * 3]).translate())
+            first = feature.start == 0  # Other codons than ATG may start a protein.
+            assert found[first:] == expected[first : len(found)] and len(expected) - len(found) <= 1
+            spliced |= {(placed.strand, feature.type)} if len(placed.parts) > 1 else set()
+    assert {strand for strand, _ in spliced} == {"+", "-"} and len({type_ for _, type_ in spliced}) > 2
+    results.write(tmp_path / "out.gff3")
+    validate_gff3(tmp_path / "out.gff3")
+    rows = [line.split("\t") for line in (tmp_path / "out.gff3").read_text().splitlines() if "annotator_genome" in line]
+    assert sorted((row[0], int(row[3]) - 1, int(row[4])) for row in rows) == sorted(
+        (placed.reference, *part)
+        for one in results
+        for f in one.features
+        for placed in f.genome
+        for part in placed.parts
+    )
+
+
+@pytest.fixture
+def place(cli, tmp_path):
+    def run(id_, *lines, source="x"):
+        (tmp_path / "p.faa").write_text(f">{id_}\nMKEEPL\n")
+        (tmp_path / "g.gff3").write_text(
+            "".join(f"c1\t{source}\tCDS\t" + "\t".join(one.split()) + "\n" for one in lines)
+        )
+        return cli("annotate", "p.faa", "-t", "membrane", "--genome-gff", "g.gff3", "--format", "jsonl")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("id_", "attributes"),
+    [
+        ("XP_1.1", "ID=cds-XP_1.1;Parent=rna-XM_1.1;protein_id=XP_1.1"),
+        ("ENSP01.2", "ID=CDS:ENSP01;Parent=transcript:ENST01;protein_id=ENSP01;version=2"),
+        ("ENST01", "ID=CDS:ENSP01;Parent=transcript:ENST01;protein_id=ENSP01"),
+        ("g1.t1", "ID=g1.t1.cds{};Parent=g1.t1"),
+        ("g1.t2", "Parent=g1.t1,g1.t2"),
+        ("sp|P0A7B8|HSLV_ECOLI", "ID=c;Dbxref=GeneID:1,UniProtKB/Swiss-Prot:P0A7B8"),
+        ("ABC_00010", "ID=c;locus_tag=ABC_00010"),
+    ],
+)
+def test_proteins_are_found_as_gene_finders_name_them(place, id_, attributes):
+    [found] = place(id_, f"11 20 . - 1 {attributes.format(1)}", f"101 112 . - 1 {attributes.format(2)}").records
+    assert found["genome"] == [{"reference": "c1", "strand": "-", "parts": [[100, 111], [13, 20]]}]
+
+
+def test_prodigal_numbers_genes_by_sequence(place):
+    assert place("c1_7", "1 21 . + 0 ID=2_7;partial=00", source="Prodigal_v2.6.3").records[0]["genome"]
+
+
+def test_each_copy_of_a_gene_is_placed(place):
+    lines = (f"{at} {at + 20} . + 0 ID=c{at};Parent=g{at};protein_id=WP_1.1" for at in (1, 501))
+    [found] = place("WP_1.1", *lines).records
+    assert [one["parts"] for one in found["features"][0]["genome"]] == [[[0, 18]], [[500, 518]]]
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [
+        (["1 21 . + 0 ID=q"], "no CDS in g.gff3 has this id"),
+        (["1 24 . + 0 ID=p"], "its CDS has 24 bases, and its 6 residues need 18"),
+        (["1 19 . + 0 ID=p"], "its CDS has 19 bases"),
+        (["1 9 . + 0 ID=p", "31 39 . - 0 ID=p"], "its CDS is trans-spliced"),
+        (["1 21 . + 0 ID=a;Name=p", "31 51 . + 0 ID=b;Name=p"], "2 CDS of its length"),
+    ],
+)
+def test_a_protein_that_cannot_be_placed_is_named_and_kept(place, lines, reason):
+    outcome = place("p", *lines)
+    assert f"p.faa:1: p: not placed on the genome: {reason}" in outcome.err
+    assert outcome.status == 0 and "genome" not in json.dumps(outcome.records[0])
+
+
+def test_a_bad_annotation_or_format_stops_the_run(place, cli, tmp_path):
+    assert "g.gff3:1: a CDS has the strand" in place("p", "1 21 . . 0 ID=p").err
+    place("p", "1 21 . + 0 ID=p")
+    assert "no place for --genome-gff" in cli("annotate", "p.faa", "--genome-gff", "g.gff3", "-o", "a.tsv").err
+    (tmp_path / "g.gtf").write_text('c1\tx\tCDS\t1\t18\t.\t+\t0\tgene_id "p"; transcript_id "p";\n')
+    assert "g.gtf:1: this is GTF" in cli("annotate", "p.faa", "--genome-gff", "g.gtf").err
