@@ -22,7 +22,7 @@ from annotator.models.encoder import DenseWindow, Encoder, Features, Window
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import Linear
 from annotator.models.model import BundledModel, Model, load_models
-from annotator.models.symbols import WINDOW, Place, Width, reach_of
+from annotator.models.symbols import Place, Width, reach_of
 from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.records import Annotation, Feature, Note, Record, Remark, Result
 from annotator.run.inputs import read_records
@@ -32,11 +32,11 @@ from annotator.run.summary import Summary
 from annotator.task import IGNORED, Look, Measures, Task, segment_measures
 
 __all__ = [
-    "IGNORED", "RELABEL", "WINDOW", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow",
-    "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "Grammar", "Integers", "Labeller",
-    "Lattice", "LetterTask", "Linear", "Look", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece",
-    "Place", "Reader", "Record", "RecordError", "Remark", "Result", "State", "Sum", "Summary", "Task", "UsageError",
-    "Width", "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points",
+    "IGNORED", "RELABEL", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow", "Encoder",
+    "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "Grammar", "Integers", "Labeller", "Lattice",
+    "LetterTask", "Linear", "Look", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece", "Place",
+    "Reader", "Record", "RecordError", "Remark", "Result", "State", "Sum", "Summary", "Task", "UsageError", "Width",
+    "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points",
     "compiled", "complete_file", "hookimpl", "indices_in", "load_models", "long_command", "native", "places",
     "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table", "relabelling", "runs", "say",
     "segment_measures", "span_probabilities", "suffix_of", "text_file",

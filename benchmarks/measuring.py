@@ -5,24 +5,28 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from xopen import xopen
 
 from annotator import Record
 from annotator.run.inputs import read_records
 
 DATA = Path(os.environ["ANNOTATOR_DATA"])
 YEAST = DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz"
+ECOLI = DATA / "proteins/proteomes/ecoli_k12_UP000000625.fasta.gz"
+PUBMED = sorted((DATA / "text/pubmed").glob("*.xml.gz"))
 ANNOTATOR = [sys.executable, "-m", "annotator"]
 
 
 class Row(NamedTuple):
     work: str
     ours: str
-    peer: str
-    result: str
-    target: str
+    peer: str = ""
+    result: str = ""
+    target: str = ""
 
 
 class Cost(NamedTuple):
@@ -63,6 +67,17 @@ def cost(*commands: Sequence[Any], **environment: str) -> Cost:
         wall = time.perf_counter() - started
         usage = [list(map(float, line.split())) for line in Path(folder, "usage").read_text().splitlines()]
     return Cost(wall, sum(user + system for user, system, _ in usage), max(peak for *_, peak in usage) / 1000)
+
+
+def least(command: Sequence[Any], repeats: int = 2) -> Cost:
+    return min((cost(command) for _ in range(repeats)), key=lambda one: one.cpu)
+
+
+def write_copies(path: Path, proteins: Sequence[Record], numbers: Iterable[int]) -> Path:
+    """The proteins, over and over, each under its number as its id."""
+    with xopen(path, "w", threads=0) as file:
+        file.writelines(f">p{number}\n{proteins[number % len(proteins)].sequence}\n" for number in numbers)
+    return path
 
 
 def rates(work: str, unit: str, ours: float, peer: str, theirs: float, target: float) -> Row:

@@ -1,26 +1,73 @@
-"""The whole command on proteins: against pyTMHMM, and as the input grows."""
+"""The whole command on proteins: against pyTMHMM, from a cold start, and as the input grows."""
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import pyTMHMM
-from measuring import ANNOTATOR, DATA, YEAST, Row, cost, rates, records, seconds
+from measuring import ANNOTATOR, DATA, YEAST, Row, cost, least, rates, records, rounded, seconds, write_copies
+
+from annotator import Record
+
+ANNOTATE = [*ANNOTATOR, "annotate", "-j", 1, "-o", "out.gff3"]
+EXAMPLES = Path(__file__).parent.parent.resolve() / "examples/proteins.faa"
+UNIPROT = 250e6
+
+
+def _speed(proteins: list[Record], folder: Path) -> Iterator[Row]:
+    few, residues = [one.sequence for one in proteins[::100]], sum(len(one.sequence) for one in proteins)
+    theirs = sum(map(len, few)) / seconds(lambda: [pyTMHMM.predict(one, compute_posterior=True) for one in few], 1)
+    costs = {name: least([*ANNOTATE, YEAST, "-m", name]) for name in ("membrane", "membrane-linear")}
+    for name, target in (("membrane", 25), ("membrane-linear", 40)):
+        yield rates(f"`-m {name}` on yeast", "residues", residues / costs[name].cpu, "pyTMHMM", theirs, target)
+    once, every = costs["membrane"], least([*ANNOTATE, YEAST])
+    ours = f"{every.cpu:.1f} s"
+    yield Row(
+        "Every task on yeast", ours, f"`membrane` {once.cpu:.1f} s", f"{every.cpu / once.cpu:.2f}x the time", "1.5x"
+    )
+    yield Row("Projected: every task on 250 million proteins like yeast's", _hours(every.cpu / len(proteins)))
+
+    larger = write_copies(folder / "larger.faa", proteins, range(10 * len(proteins)))
+    yield _growth("Yeast, and ten times yeast", once, cost([*ANNOTATE, larger, "-m", "membrane"]), "linear; flat")
+    titin = records(DATA / "proteins/proteomes/titin_Q8WZ42.fasta.gz")[0].sequence
+    paths = [write_copies(folder / f"{n}.faa", [Record("", titin * n)], range(4)) for n in (1, 10)]
+    short, long = (cost([*ANNOTATE, path]) for path in paths)
+    yield _growth("Every task on four titins, and on four of ten times its length", short, long, "linear; linear")
+
+
+def _growth(work: str, small, large, target: str) -> Row:
+    ours = f"{small.cpu:.1f} and {large.cpu:.1f} s; {small.megabytes:.0f} and {large.megabytes:.0f} MB"
+    return Row(work, ours, "", f"{large.cpu / small.cpu:.1f}x; {large.megabytes / small.megabytes:.1f}x", target)
+
+
+def _hours(seconds_each: float) -> str:
+    return f"{rounded(UNIPROT * seconds_each / 3600)} core-hours"
+
+
+def _start(folder: Path) -> Iterator[Row]:
+    importing = least([sys.executable, "-c", "import numpy, numba"], 5).wall
+    cold = cost([*ANNOTATE, EXAMPLES], NUMBA_CACHE_DIR=str(folder / "cache")).wall
+    for work, wall, target in (("warm", least([*ANNOTATE, EXAMPLES], 5).wall, 4), ("the first run", cold, 15)):
+        peer = f"`import numpy, numba` {importing:.2f} s"
+        yield Row(f"Ten proteins, {work}", f"{wall:.2f} s", peer, f"{wall / importing:.1f}x the time", f"{target}x")
+
+
+def _esm(proteins: list[Record], folder: Path) -> Iterator[Row]:
+    """Start-up is taken out by subtraction."""
+    few = proteins[::200]
+    one, all_ = (write_copies(folder / f"esm{count}.faa", few, range(count)) for count in (1, len(few)))
+    models = ["-m", "membrane-esm", "-m", "disulfide-esm"]
+    spent = cost([*ANNOTATE, all_, *models]).cpu - least([*ANNOTATE, one, *models]).cpu
+    rate = sum(len(one.sequence) for one in few[1:]) / spent
+    yield Row("`membrane-esm` with `disulfide-esm`, without a GPU", f"{rounded(rate)} residues/s")
+    mean = sum(len(one.sequence) for one in proteins) / len(proteins)
+    yield Row("Projected: those on 250 million proteins like yeast's", _hours(mean / rate))
 
 
 def rows() -> Iterator[Row]:
     proteins = records(YEAST)
-    few = [one.sequence for one in proteins[::100]]
-    theirs = sum(map(len, few)) / seconds(lambda: [pyTMHMM.predict(one, compute_posterior=True) for one in few], 1)
-    residues = sum(len(one.sequence) for one in proteins)
-    command = [*ANNOTATOR, "annotate", "-j", 1, "-o", "out.gff3"]
-    once = min(cost([*command, YEAST, "-m", "membrane"]) for _ in range(2))
-    yield rates("`annotate -m membrane` on yeast", "residues", residues / once.cpu, "pyTMHMM", theirs, 40)
-
     with tempfile.TemporaryDirectory() as folder:
-        larger = Path(folder, "larger.faa")
-        larger.write_text("".join(f">{copy}_{one.id}\n{one.sequence}\n" for copy in range(10) for one in proteins))
-        tenfold = cost([*command, larger, "-m", "membrane"])
-    titin = cost([*command, DATA / "proteins/proteomes/human_panel.fasta.gz", "-m", "membrane"])
-    peaks = f"{once.megabytes:.0f}, {tenfold.megabytes:.0f}, {titin.megabytes:.0f} MB"
-    yield Row("Peak memory: yeast, ten times yeast, a set with titin", peaks, "", "", "600 MB, flat")
+        yield from _speed(proteins, Path(folder))
+        yield from _start(Path(folder))
+        yield from _esm(proteins, Path(folder))

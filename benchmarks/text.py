@@ -1,6 +1,7 @@
 """The taggers against python-crfsuite, and the whole command on PubMed."""
 
 import re
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -9,13 +10,16 @@ from pathlib import Path
 
 import numpy as np
 import pycrfsuite
-from measuring import ANNOTATOR, DATA, Row, cost, rates, records, seconds
+from measuring import ANNOTATOR, DATA, PUBMED, Row, cost, least, rates, records, rounded, seconds
 
 import annotator
+from annotator.grammar.loading import load_grammar
 from annotator.plugin import annotations_of
-from annotator_bioner.tokens import Tokens, tokenise
+from annotator_bioner.task import BioNer
+from annotator_bioner.tokens import tokenise
 
-PUBMED = sorted((DATA / "text/pubmed").glob("*.xml.gz"))
+ALL_OF_PUBMED = 38e6
+KNOWN, TRAINED_ON = DATA / "text/jnlpba/train.standoff.jsonl.gz", 1000
 TOKEN = re.compile(r"[^\W_]+|\S")
 SHAPES = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789", "A" * 26 + "a" * 26 + "0" * 10)
 
@@ -46,9 +50,10 @@ def rich(words: list[str]) -> list[list[str]]:
     ]  # fmt: skip
 
 
-def _trainer(model: annotator.Model, tokens: Tokens, features, **settings) -> pycrfsuite.Trainer:
-    labels = list(model.labeller.grammar.graph.labels)
-    tags = np.array(labels)[model.task.known_labels(tokens, labels).argmax(axis=1)].tolist()
+def _trainer(known: list[annotator.Record], features, **settings) -> pycrfsuite.Trainer:
+    task, tokens = BioNer(), tokenise(known)
+    labels = list(load_grammar(task.grammar(known, {"terms": None})).graph.labels)
+    tags = np.array(labels)[task.known_labels(tokens, labels).argmax(axis=1)].tolist()
     words = [tokens.words.spelled[one] for one in tokens.word.tolist()]
     trainer = pycrfsuite.Trainer(params={"c2": 0.5, **settings}, verbose=False)  # c2 = 1 / (2 variance)
     for start, end in pairwise(tokens.bounds.tolist()):
@@ -58,7 +63,7 @@ def _trainer(model: annotator.Model, tokens: Tokens, features, **settings) -> py
 
 def _tagging(folder: Path, known: list[annotator.Record]) -> Iterator[Row]:
     model, tagger = annotator.load_model("jnlpba"), pycrfsuite.Tagger()
-    _trainer(model, tokenise(known), rich, max_iterations=3).train(str(folder / "peer"))
+    _trainer(known, rich, max_iterations=3).train(str(folder / "peer"))
     tagger.open(str(folder / "peer"))
     texts = records(PUBMED[0])
     few, many = texts[::60], texts[::6]
@@ -68,39 +73,49 @@ def _tagging(folder: Path, known: list[annotator.Record]) -> Iterator[Row]:
     yield rates("Tagging from text with `jnlpba`", "tokens", ours, "CRFsuite", theirs, 10)
 
     command = [*ANNOTATOR, "annotate", "-j", 1, "-o", "out.jsonl.gz"]
-    once = min((cost([*command, PUBMED[0]]) for _ in range(2)), key=lambda one: one.cpu)
+    once = least([*command, PUBMED[0]])
     words = sum(len(one.sequence.split()) for one in texts)
     yield rates(f"`annotate {PUBMED[0].name}`", "words", words / once.cpu, "that rate,", theirs, 4)
+    mean = np.mean([len(one.sequence.split()) for one in records(PUBMED[-1])])
+    hours = rounded(ALL_OF_PUBMED * mean * once.cpu / words / 3600)
+    yield Row(f"Projected: 38 million records of {mean:.0f} words, as in the newer file", f"{hours} core-hours")
     more = cost([*command, *PUBMED, *PUBMED, *(f"-m{name}" for name in ("jnlpba", "bc5cdr", "ncbi-disease", "bc2gm"))])
     peaks = f"{once.megabytes:.0f}, {more.megabytes:.0f} MB"
     yield Row("Peak memory: that run; four files and four models", peaks, "", "", "800 MB")
 
 
-def _training(folder: Path, known: list[annotator.Record]) -> Row:
-    def train(iterations: int, progress=lambda text, share: None) -> annotator.Model:
-        options = {"features": "words", "least_count": 1, "iterations": iterations, "jobs": 1, "progress": progress}
-        return annotator.train(known, "bio-ner", "crf", **options)
-
-    model = train(1)
-    dense = {"feature.possible_states": True, "feature.possible_transitions": True}
-    started = time.process_time()
-    peer = _trainer(model, tokenise(known), window, max_iterations=100, **dense)
-    peer.train(str(folder / "peer"))
-    theirs, goal = time.process_time() - started, peer.logparser.last_iteration["loss"]
-
-    reached, started = list[float](), time.process_time()
+def _train(who: str, note: Path) -> None:
+    """One side, in a process of its own. The peer leaves its seconds and objective in the note, and we our seconds."""
+    known, started = records(KNOWN)[:TRAINED_ON], time.process_time()
+    if who == "peer":
+        dense = {"feature.possible_states": True, "feature.possible_transitions": True}
+        peer = _trainer(known, window, max_iterations=100, **dense)
+        peer.train(f"{note}.model")
+        note.write_text(f"{time.process_time() - started} {peer.logparser.last_iteration['loss']}")
+        return
+    goal = float(note.read_text().split()[1])
 
     def watch(text: str, share: float | None) -> None:
         if float(text.split("objective ")[1].replace(",", "")) <= goal:
-            reached.append(time.process_time() - started)
+            note.write_text(f"{note.read_text()} {time.process_time() - started}")
+            sys.exit()
 
-    train(100, watch)
-    work = f"Training {model.weights.size:,} weights to the objective {goal:,.0f}"
-    return Row(work, f"{reached[0]:.1f} s", f"CRFsuite {theirs:.0f} s", f"{theirs / reached[0]:.1f}x", "3x")
+    annotator.train(known, "bio-ner", "crf", features="words", least_count=1, jobs=1, progress=watch)
+
+
+def _training(note: Path) -> Iterator[Row]:
+    peer, own = (cost([sys.executable, Path(__file__).resolve(), who, note]).megabytes for who in ("peer", "own"))
+    theirs, goal, ours = map(float, note.read_text().split())
+    work = f"Training to the objective {goal:,.0f}"
+    yield Row(work, f"{ours:.1f} s", f"CRFsuite {theirs:.0f} s", f"{theirs / ours:.1f}x", "10x")
+    yield Row("Peak memory of that training", f"{own:.0f} MB", f"CRFsuite {peer:.0f} MB", f"{own / peer:.2f}x", "1x")
 
 
 def rows() -> Iterator[Row]:
-    known = records(DATA / "text/jnlpba/train.standoff.jsonl.gz")
     with tempfile.TemporaryDirectory() as folder:
-        yield from _tagging(Path(folder), known)
-        yield _training(Path(folder), known[:1000])
+        yield from _tagging(Path(folder), records(KNOWN))
+        yield from _training(Path(folder, "note"))
+
+
+if __name__ == "__main__":
+    _train(sys.argv[1], Path(sys.argv[2]))

@@ -1,29 +1,34 @@
 """Two Dask workers against two independent processes on the same cores. Start-up is taken out by subtraction."""
 
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
 
-from measuring import ANNOTATOR, DATA, Row, cost
+from measuring import ANNOTATOR, DATA, ECOLI, Row, cost, records, write_copies
 
 
-def training(jobs: int, copies: int) -> float:
-    """Seconds an iteration."""
-    command = [
-        *ANNOTATOR,
-        "train",
-        DATA / "membrane/deeptmhmm/DeepTMHMM.3line.gz",
-        "-t",
-        "membrane",
-        "--kind",
-        "grhcrf",
-    ]
-    short, long = (
-        cost(*([*command, "-j", jobs, "--iterations", count, "-o", f"{copy}.npz"] for copy in range(copies))).wall
-        for count in (1, 16)
-    )
-    return (long - short) / 15
+def _compared(work: str, command: Callable[[int], list[Any]], few: int, many: int, suffix: str, target: str) -> Row:
+    """`command(n)` does n units of the work."""
+
+    def each(jobs: int, copies: int) -> float:
+        short, long = (
+            cost(*([*ANNOTATOR, *command(count), "-j", jobs, "-o", f"{copy}{suffix}"] for copy in range(copies))).wall
+            for count in (few, many)
+        )
+        return (long - short) / (many - few) / copies
+
+    alone, shared, apart = each(1, 1), each(2, 1), each(1, 2)
+    peer = f"one process {alone:.2f}; two {apart:.2f}"
+    return Row(work, f"{shared:.2f} s", peer, f"{alone / shared:.2f}x one; {apart / shared:.0%} of two", target)
 
 
 def rows() -> Iterator[Row]:
-    alone, shared, apart = training(1, 1), training(2, 1), training(1, 2) / 2
-    ours, peer = f"{shared:.2f} s an iteration", f"one process {alone:.2f}; two {apart:.2f}"
-    yield Row("Training on two workers", ours, peer, f"{alone / shared:.2f}x; {apart / shared:.0%}", "1.6x; 90%")
+    train = ["train", DATA / "membrane/deeptmhmm/DeepTMHMM.3line.gz", "-t", "membrane", "--kind", "grhcrf"]
+    yield _compared("An iteration of training", lambda n: [*train, "--iterations", n], 1, 11, ".npz", "1.6x, or 90%")
+    with tempfile.TemporaryDirectory() as folder:
+        proteins = records(ECOLI)
+        paths = {n: write_copies(Path(folder, f"{n}.faa"), proteins, range(n * len(proteins))) for n in (1, 9)}
+        yield _compared(
+            "`-t membrane` on E. coli", lambda n: ["annotate", paths[n], "-t", "membrane"], 1, 9, ".gff3", "90%"
+        )

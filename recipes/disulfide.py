@@ -59,7 +59,9 @@ def training_set(settings: dict[str, Any]) -> list[Record]:
 def test_sets(settings: dict[str, Any]) -> dict[str, list[Record]]:
     if not settings.get("mature"):
         short = "esm" in settings
-        return {"swissprot_human" + f", up to {SHORT} residues" * short: whole("swissprot_human", SHORT if short else 10**6)}
+        return {
+            "swissprot_human" + f", up to {SHORT} residues" * short: whole("swissprot_human", SHORT if short else 10**6)
+        }
     own, extra = (
         [one for one in some if KNOWN[one.id]["nr30"] and not KNOWN[one.id]["interchain"]] for some in (CHAINS, EXTRA)
     )
@@ -86,7 +88,9 @@ def crossvalidated(settings: dict[str, Any], folds: Sequence[int] = range(5)) ->
     for fold in folds:
         model = trained(settings, fold)
         for name, proteins in test_sets(settings).items():
-            found.setdefault(name, []).extend(verdicts(model, [one for one in proteins if fold in folds_of(one)], settings))
+            found.setdefault(name, []).extend(
+                verdicts(model, [one for one in proteins if fold in folds_of(one)], settings)
+            )
     scores = {}
     for name, own in found.items():
         print(name)

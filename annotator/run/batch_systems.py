@@ -153,14 +153,19 @@ class _Keeper(threading.Thread):
         self.cluster, self.jobs, self.folder, self.stopped = cluster, jobs, folder, threading.Event()
 
     def submit(self) -> None:
+        """`scale` would submit in the background, where a refusal is lost."""
+        from distributed import Status
+
+        while len(self.cluster.worker_spec) < self.jobs:
+            self.cluster.worker_spec.update(self.cluster.new_worker_spec())
         try:
-            self.cluster.scale(jobs=self.jobs)
             self.cluster.sync(self.cluster._correct_state)
         except RuntimeError as error:
-            self.cluster.worker_spec.clear()
-            raise AnnotatorError(
-                f"the batch system refused a job: {str(error).rpartition('stderr:')[2].strip().splitlines()[0]}"
-            ) from None
+            for name in [name for name, job in self.cluster.workers.items() if job.job_id is None]:
+                del self.cluster.worker_spec[name]
+                self.cluster.workers.pop(name).status = Status.failed
+            reason = str(error).rpartition("stderr:")[2].strip().partition("\n")[0]
+            raise AnnotatorError(f"the batch system refused a job: {reason}") from None
 
     def run(self) -> None:
         seen_at: dict[str, float] = {}

@@ -26,10 +26,11 @@ class Merge:
     Args:
         rename: A repeated id gets an ending. Then an entry's text must be its `Result` in MessagePack.
         by_source: The rules hold within each source alone.
+        advice: Errors name the flags of `annotate` that get past them.
     """
 
-    def __init__(self, journal: Journal, rename: bool = False, by_source: bool = False) -> None:
-        self.journal, self.rename, self.by_source = journal, rename, by_source
+    def __init__(self, journal: Journal, rename: bool = False, by_source: bool = False, advice: bool = True) -> None:
+        self.journal, self.rename, self.by_source, self.advice = journal, rename, by_source, advice
         self.summary, self.constrained, self.empty = Summary(), set[str](), list[str]()
         self.shards: list[int] = []
         self.dropped = bytearray()  # For each entry, whether it stays out of the output.
@@ -108,8 +109,10 @@ class Merge:
         ]
         (earlier_source, earlier), (source, entry) = uses[-2:]
         place = f"line {earlier.line}" if earlier_source == source else f"{earlier_source}:{earlier.line}"
-        remedy = "--rename-duplicates keeps both" + ("" if earlier_source == source else ", and so does -o FOLDER/")
-        raise DataError(f"{source}:{entry.line}: the id '{entry.id[:80]}' is already used at {place}; {remedy}")
+        remedy = "; --rename-duplicates keeps both" + ("" if earlier_source == source else ", and so does -o FOLDER/")
+        raise DataError(
+            f"{source}:{entry.line}: the id '{entry.id[:80]}' is already used at {place}{remedy * self.advice}"
+        )
 
     def _numbered(self) -> Iterator[tuple[int, Part]]:
         first = 0
@@ -126,9 +129,8 @@ class Merge:
             raise DataError(f"no record could be annotated: {self.summary}")
         if not allow_empty and (self.empty or not self.dropped):
             sources = self.empty or list(dict.fromkeys(part.source for _, part in self._numbered()))
-            raise DataError(
-                f"there are no records in {', '.join(sources[:5]) or 'the input'}; --allow-empty accepts that"
-            )
+            remedy = "; --allow-empty accepts that" * self.advice
+            raise DataError(f"there are no records in {', '.join(sources[:5]) or 'the input'}{remedy}")
 
     def parts(self) -> Iterator[Part]:
         """The parts, with only the entries that stand. This completes the summary."""

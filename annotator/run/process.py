@@ -46,7 +46,7 @@ def processed(
     if opened.content not in (None, content):
         raise UsageError(f"this command takes {content}, but the input holds {opened.content}")
     with tempfile.TemporaryFile(dir=folder) as file:
-        merge = Merge(Journal(file))
+        merge = Merge(Journal(file), advice=False)
         with Pool(jobs, client) as pool:
             Driver(_Foreign(work), pool, merge.journal, merge, progress).run(opened.shards())
         merge.check_found(allow_empty=False)

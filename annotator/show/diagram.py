@@ -62,16 +62,16 @@ class _Canvas:
 
     def posteriors(self, task: str, curves: dict[str, list[float]], places: Sequence[tuple[int, int]] | None) -> None:
         """A line for each label; or where the task's positions are not the letters, a stem for each position."""
+        if not (curves := {type_: values for type_, values in curves.items() if max(values, default=0) >= 0.01}):
+            return
         top, self.y = self.y + 12, self.y + 12 + CURVES
         self.box(LEFT, RIGHT, top, CURVES, 'fill="none" stroke="#ccc"')
         for value, y in ((1, top + 8), (0, self.y)):
             self.text(LEFT - 5, y, value, 'text-anchor="end"')
         self.text(0, 0, "posterior", f'text-anchor="middle" transform="translate(22 {top + CURVES / 2:g}) rotate(-90)"')
         for type_, values in curves.items():
-            if max(values, default=0) >= 0.01:
-                path = self._line(values) if places is None else self._stems(values, places)
-                style = f'fill="none" stroke="{self.colour(task, type_)}" stroke-width="1.5"'
-                self.shapes.append(f'<path d="{path}" {style}/>')
+            path = self._line(values) if places is None else self._stems(values, places)
+            self.shapes.append(f'<path d="{path}" fill="none" stroke="{self.colour(task, type_)}" stroke-width="1.5"/>')
 
     def _line(self, values: Sequence[float]) -> str:
         """At most one point for each unit of width, and none within a level stretch."""

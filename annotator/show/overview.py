@@ -46,7 +46,7 @@ class Overview:
             if mentions := self.mentions.get(type_):
                 charts.append(_chart(f"commonest {type_}{at_least}", mentions.most_common(BARS)))
             elif len(counts := self.per_record[type_]) > 1 and is_counted(type_):
-                charts.append(_chart(f"records by number of {type_}", _histogram(counts)))
+                charts.append(_chart(f"records by {type_} count", _histogram(counts)))
         return "".join(charts)
 
 

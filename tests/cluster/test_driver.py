@@ -1,6 +1,7 @@
 """The driver is stopped, its disk fills up, or it has a rival."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -24,8 +25,9 @@ def stuck(bench, *flags):
 def finishes_as_an_unbroken_run(bench):
     (bench.folder / "go").touch()
     (bench.folder / "tried").unlink()
-    assert bench.annotate("-o", "out.gff3", "--resume", "-j", 1)[0] == 0
-    assert "p0" not in dict(bench.tried())
+    status, said = bench.annotate("-o", "out.gff3", "--resume", "-j", 1)
+    kept = int(re.search(r"resumed with (\d+) of 12", said)[1])
+    assert status == 0 and kept > 2 and len(bench.tried()) == 120 - 10 * kept
     bench.annotate("-o", "whole.gff3", "-j", 1)
     assert bench.read("out.gff3") == bench.read("whole.gff3")
     assert bench.files() == {"go", "out.gff3", "whole.gff3"}

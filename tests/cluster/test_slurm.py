@@ -30,6 +30,7 @@ def test_a_dry_run_prints_the_job_script(cli, system, directive):
     assert not list(Path().iterdir())
 
 
+@pytest.mark.slow
 @needs_slurm
 def test_a_cancelled_job_is_replaced(bench):
     bench.write(p50="waits")
@@ -46,6 +47,7 @@ def test_a_cancelled_job_is_replaced(bench):
     assert bench.files() == {"go", "out.gff3", "whole.gff3"}
 
 
+@pytest.mark.slow
 @needs_slurm
 def test_an_interrupt_cancels_the_jobs(bench):
     bench.write(p50="waits")
@@ -56,6 +58,7 @@ def test_an_interrupt_cancels_the_jobs(bench):
     bench.until(lambda: not queued())
 
 
+@pytest.mark.slow
 @needs_slurm
 def test_jobs_that_cannot_start_are_reported(bench):
     status, said = bench.annotate("-o", "out.gff3", *LOOPBACK, "--queue", "nowhere")
@@ -65,6 +68,7 @@ def test_jobs_that_cannot_start_are_reported(bench):
     assert status == 1 and "/no/such/python" in said
 
 
+@pytest.mark.slow
 @needs_slurm
 def test_training_on_jobs_gives_the_local_model(bench):
     (bench.folder / "set.3line").write_text(">a\nABABCDCD\nxxxxyyyy\n>b\nCDAB\nyyxx\n")
@@ -75,6 +79,7 @@ def test_training_on_jobs_gives_the_local_model(bench):
     assert bench.read("there.npz") == bench.read("here.npz")
 
 
+@pytest.mark.slow
 @needs_slurm
 @pytest.mark.parametrize("script", ["allocation.sbatch", "array.sh"])
 def test_the_scripts_give_the_local_result(bench, script):

@@ -1,6 +1,5 @@
-"""With the real ESM-2 8M, from the hub. These run where ANNOTATOR_ESM is set, as it is in CI."""
+"""With the real ESM-2 8M, from the hub."""
 
-import os
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,7 +12,6 @@ from annotator import Record, UsageError
 from annotator_proteins import esm
 
 SMALL = "facebook/esm2_t6_8M_UR50D"
-needs_weights = pytest.mark.skipif("ANNOTATOR_ESM" not in os.environ, reason="ANNOTATOR_ESM is not set")
 
 
 @pytest.fixture
@@ -29,7 +27,7 @@ def labelled(proteins):
     return [Record(one.id, one.sequence, labels=one.labels["membrane"]) for one in results]
 
 
-@needs_weights
+@pytest.mark.slow
 def test_embeddings_and_attention_are_those_of_transformers(embed, proteins):
     from transformers import EsmModel, EsmTokenizer
 
@@ -46,7 +44,7 @@ def test_embeddings_and_attention_are_those_of_transformers(embed, proteins):
         assert_allclose(attention[1, later], expected, rtol=0.3, atol=0.01)
 
 
-@needs_weights
+@pytest.mark.slow
 def test_a_long_protein_goes_in_windows(embed, proteins):
     from annotator_proteins.esm_network import LONGEST, MARGIN, _cuts
 
@@ -58,7 +56,7 @@ def test_a_long_protein_goes_in_windows(embed, proteins):
     assert_array_equal(embed(sequence)[0][cut:], embed(sequence[cut - MARGIN :])[0][MARGIN:])
 
 
-@needs_weights
+@pytest.mark.slow
 def test_training_caches_embeddings_and_tasks_share_them(labelled, tmp_path, monkeypatch):
     from annotator_proteins import esm_network
 
@@ -76,7 +74,7 @@ def test_training_caches_embeddings_and_tasks_share_them(labelled, tmp_path, mon
     assert calls == ["MKCLLCAC"]
 
 
-@needs_weights
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["membrane-esm", "disulfide-esm", "disulfide-mature-esm"])
 def test_the_bundled_heads(name, proteins):
     # Interferon alpha-2 has a signal peptide of 23 residues, and the bonds 24-121 and 52-161.
@@ -86,7 +84,7 @@ def test_the_bundled_heads(name, proteins):
     assert spans[0] == (1, 23) if name == "membrane-esm" else (52, 161) in spans
 
 
-@needs_weights
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -52,7 +52,7 @@ def test_a_protein_opens_with_its_helices_bonds_and_posteriors(cli, opened, exam
         page.wait_for_selector(".view svg")
         assert own and [t for t in page.locator(f".view {shape} title").all_text_contents() if type_ in t] == own
         assert "posterior" in page.inner_text(".view")
-    assert "records by number of transmembrane helix" in page.inner_text("#overview")
+    assert "records by transmembrane helix count" in page.inner_text("#overview")
 
 
 def test_hostile_text_stays_text(opened, tmp_path):
