@@ -39,6 +39,11 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [arguments[1]], source_etype=_FLOATS)
 
 
+def _everywhere(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
+
+
 @intrinsic
 def load(typing: Any, rows: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -60,10 +65,20 @@ def splat(typing: Any, value: Any) -> Any:
     """One number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_FLOATS(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
+        return _everywhere(builder, arguments[0])
 
     return _vector(types.float32), generate
+
+
+@intrinsic
+def load_one(typing: Any, rows: Any, index: Any) -> Any:
+    """The number at this index of the flattened rows, in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        return _everywhere(builder, builder.load(builder.gep(data, [arguments[1]])))
+
+    return _vector(rows, types.intp), generate
 
 
 @intrinsic

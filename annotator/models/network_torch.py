@@ -1,17 +1,44 @@
 """The network of `network`, in PyTorch, which gives its gradient. Only training imports this."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn.functional import conv2d
 
-from annotator.arrays import Floats, Integers
-from annotator.models.network import AFTER, BEFORE, COARSE, POOL, Layers, Layout, layout_of
+from annotator.arrays import Floats, Integers, bounds_of, ranges
+from annotator.models.network import AFTER, BEFORE, COARSE, POOL, Layers
 
 torch.set_num_threads(1)  # Dask is the only source of parallel work.
 Backward = Callable[[Floats], tuple[Floats, dict[str, Floats]]]
+
+
+class _Layout(NamedTuple):
+    """Sequences with empty rows between them, so that no tap reaches a neighbour.
+
+    Attributes:
+        rows: Each position's row at the fine level, which has `size` rows.
+        pools: The groups of POOL rows that are in use, and `coarse_rows` their rows at the coarse level.
+    """
+
+    rows: Integers
+    size: int
+    pools: Integers
+    coarse_rows: Integers
+    coarse_size: int
+
+
+def _layout_of(lengths: Integers) -> _Layout:
+    pools = -(-lengths // POOL)
+    fine, coarse = bounds_of(pools + 1), bounds_of(pools + max(COARSE))
+    return _Layout(
+        ranges(POOL * fine[:-1], lengths),
+        POOL * int(fine[-1]),
+        ranges(fine[:-1], pools),
+        ranges(coarse[:-1], pools),
+        int(coarse[-1]),
+    )
 
 
 def scores(
@@ -23,7 +50,7 @@ def scores(
     """
     leaves = {name: torch.tensor(array, requires_grad=True) for name, array in layers.items()}
     start = torch.tensor(inputs, requires_grad=True)
-    layout = layout_of(np.diff(bounds))
+    layout = _layout_of(np.diff(bounds))
     quick = not exact and torch.cpu.get_capabilities().get("avx512_bf16", False)
     dtype = torch.bfloat16 if quick else torch.float32
     cast = {name: leaf.to(dtype) for name, leaf in leaves.items()}
@@ -47,7 +74,7 @@ class _Dropout:
         return values * draws.to(values.dtype).ge_(256 * self.share).div_(1 - self.share)
 
 
-def _scores(layers: dict[str, Any], inputs: Any, layout: Layout, drop: _Dropout) -> Any:
+def _scores(layers: dict[str, Any], inputs: Any, layout: _Layout, drop: _Dropout) -> Any:
     rows, pools, coarse_rows = map(torch.from_numpy, (layout.rows, layout.pools, layout.coarse_rows))
     size, coarse_size = _rounded(layout.size), _rounded(layout.coarse_size)
     fine = _spaced(drop(inputs) + layers["bias"], rows, size)

@@ -52,15 +52,19 @@ class Neural(Labeller):
 
     def _inputs(self, layers: network.Layers, features: Sequence[Features]) -> Floats:
         first, *rest = (one.scores(layers[f"features{index}"]) for index, one in enumerate(features))
-        return native(sum(rest, first), np.float32)
+        for more in rest:
+            first += more
+        return native(first, np.float32)
 
     def _lattice(self, rules: Floats, scores: Floats, bounds: Integers) -> Lattice:
         return Lattice(self.grammar.graph, self.grammar.graph.arc_weights(rules), scores, bounds)
 
     def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
         """The members' scores are averaged, which multiplies their distributions over paths."""
+        from annotator.models import network_kernel
+
         members = [self._layers(member) for member in self.arrays(weights)["members"]]
-        scores, *rest = (network.scores(layers, self._inputs(layers, features), bounds) for layers in members)
+        scores, *rest = (network_kernel.scores(layers, self._inputs(layers, features), bounds) for layers in members)
         scores = sum(rest, scores) / np.float32(len(members)) if rest else scores
         return self._lattice(np.mean([layers["rules"] for layers in members], axis=0), scores, bounds)
 

@@ -11,7 +11,7 @@ import annotator
 from annotator.arrays import bounds_of
 from annotator.custom import Custom
 from annotator.grammar.compiler import compile_grammar
-from annotator.models import network
+from annotator.models import network, network_kernel
 from annotator.models.labeller import Examples
 from annotator.models.neural import Neural
 from annotator.models.symbols import Place, Symbols
@@ -33,13 +33,13 @@ def test_numpy_scores_as_pytorch_does(lengths):
     layers, inputs, bounds = random_problem(lengths)
     expected, _ = network_torch.scores(layers, inputs, bounds, 0, None, exact=True)
     # The two add in different orders.
-    assert_allclose(network.scores(layers, inputs, bounds), expected, atol=1e-5 * abs(expected).max())
+    assert_allclose(network_kernel.scores(layers, inputs, bounds), expected, atol=1e-5 * abs(expected).max())
 
 
 def test_a_sequence_does_not_see_its_neighbours():
     layers, inputs, bounds = random_problem([9, 130, 2, 33])
-    alone = [network.scores(layers, part, bounds_of([len(part)])) for part in np.split(inputs, bounds[1:-1])]
-    assert_allclose(network.scores(layers, inputs, bounds), np.concatenate(alone), rtol=1e-4, atol=1e-4)
+    alone = [network_kernel.scores(layers, part, bounds_of([len(part)])) for part in np.split(inputs, bounds[1:-1])]
+    assert_allclose(network_kernel.scores(layers, inputs, bounds), np.concatenate(alone), rtol=1e-4, atol=1e-4)
 
 
 def test_the_gradient_matches_finite_differences():
