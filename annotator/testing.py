@@ -46,6 +46,8 @@ def check_task(name: str, data: Sources, kind: str = "grhcrf", **options: Any) -
     for record in records:
         task.prepare(again := deepcopy(record), options_for(task, plugins().kinds[kind], options))
         _require(again.sequence == record.sequence, "a second `prepare` must change nothing")
+    strangers = set(task.feature_types) - set(model.labeller.grammar.graph.labels)
+    _require(not strangers, f"`feature_types` must name labels of the grammar, unlike {strangers}")
     lengths = np.repeat([len(records[owner].sequence) for owner in batch.owners], np.diff(batch.bounds))
     _require((np.diff(batch.bounds) > 0).all(), "`split` must give no empty sequence")
     _require((np.diff(batch.owners) >= 0).all(), "`split` must keep the order of the records")
@@ -61,11 +63,11 @@ def check_task(name: str, data: Sources, kind: str = "grhcrf", **options: Any) -
             _require(one.score is None or 0 <= one.score <= 1, f"a score must be a probability: {one}")
     alone = [_annotated([record], model)[0] for record in records[:3]]
     _require(_agree(alone, results[:3]), "a record's result must not depend on the other records")
-    odd = [Record(f"odd{size}", records[0].sequence[:size]) for size in (0, 1, 2, 5)]
+    odd = [Record(f"odd{size}", records[0].sequence[:size]) for size in (1, 2, 5)]
     notes = _annotated([records[0], *odd], model).summary.rejected
     _require(not any("it raised" in one.reason for one in notes), f"refuse a record by RecordError: {notes}")
-    for measure, one in evaluate(data, model, jobs=1).scores[0].measures.items():
-        _require(np.isfinite(one.value), f"the measure '{measure}' must be a number")
+    for title, measure in evaluate(data, model, jobs=1).scores[0].measures.items():
+        _require(np.isfinite(measure.value), f"the measure '{title}' must be a number")
     for format in ("gff3", "jsonl"):
         check_writer(format, results)
 

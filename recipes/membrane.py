@@ -61,7 +61,7 @@ def student(held: Sequence[Record], taught_by: Model, **settings: Any) -> Model:
     ]
     others = [*unrelated(tmbed()[0], held), *unrelated(tmbed()[1], held), *taught]
     barrels = [one for one in taught if "B" in one.labels]
-    settings = {"iterations": 24, "noise": 0.15, "learning_rate": 0.005} | settings
+    settings = {"iterations": 20, "noise": 0.15, "learning_rate": 0.005} | settings
     return annotator.train([*balanced(own), *others, *barrels * 3], "membrane", "neural", jobs=1, **settings)
 
 
@@ -95,7 +95,7 @@ def strict(names: Sequence[str]) -> None:
         held = [one for one in deeptmhmm() if one.found_in(STRICT) == fold]
         large = teacher(held, iterations=4)
         large.save(WORK / f"membrane-esm-{fold}.npz")
-        student(held, large, iterations=6).save(WORK / f"membrane-{fold}.npz")
+        student(held, large, iterations=4).save(WORK / f"membrane-{fold}.npz")
 
 
 def finish(name: str, model: Model, sources: list[str]) -> None:

@@ -4,11 +4,9 @@ import click
 
 from annotator.cli import flags
 from annotator.cli.console import say
-from annotator.cli.outcome import account_for, output_flags
+from annotator.cli.outcome import account_for, check_summary, output_flags
 from annotator.cli.running import long_command
-from annotator.files import check_writable
 from annotator.run.annotate import annotate_to
-from annotator.run.inputs import refuse_as_output
 
 
 @click.command("annotate")
@@ -34,9 +32,7 @@ def command(inputs: tuple[str, ...], output: str, strict: bool, summary_path: st
       annotator annotate *.faa -m my-model.npz -o all.jsonl.gz -j 16
       annotator annotate genomes/*.faa -o results/ --cluster slurm -j 200 --resume
     """
-    if summary_path:
-        check_writable(summary_path)
-        refuse_as_output(summary_path, inputs)
+    check_summary(summary_path, output, inputs, *settings.values())
     summary = annotate_to(inputs, output, **settings)
     if settings["shard"]:
         say(f"{output} is part {settings['shard']}; 'annotator merge' joins the parts into results in any format")

@@ -3,8 +3,7 @@ from typing import Any
 import click
 
 from annotator.cli import flags
-from annotator.cli.outcome import account_for, output_flags
-from annotator.files import check_writable
+from annotator.cli.outcome import account_for, check_summary, output_flags
 from annotator.run.job_arrays import merge
 
 
@@ -19,6 +18,5 @@ def command(parts: tuple[str, ...], output: str, strict: bool, summary_path: str
     Example:
       annotator merge parts/*.part -o proteins.gff3.gz
     """
-    if summary_path:
-        check_writable(summary_path)
+    check_summary(summary_path, output, parts)
     account_for(merge(parts, output, **settings), summary_path, strict)

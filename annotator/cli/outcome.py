@@ -3,15 +3,17 @@
 import platform
 from collections.abc import Callable
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import click
 import msgspec
 
 from annotator.cli.console import say
-from annotator.errors import DataError
-from annotator.files import complete_file
+from annotator.errors import DataError, UsageError
+from annotator.files import check_writable, complete_file
 from annotator.registry import plugins
+from annotator.run.inputs import Sources, refuse_as_output
 from annotator.run.summary import Summary
 
 FORMAT = 1
@@ -33,6 +35,16 @@ def output_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     for flag in reversed(_FLAGS):
         command = flag(command)
     return command
+
+
+def check_summary(path: str | None, output: str, *read: Sources) -> None:
+    if path:
+        if output.endswith("/") and Path(path).parent.resolve() == Path(output).resolve():
+            Path(output).mkdir(exist_ok=True)
+        check_writable(path)
+        refuse_as_output(path, *read)
+        if Path(path).resolve() == Path(output).resolve():
+            raise UsageError("the results and --summary would both be written to one place")
 
 
 def account_for(summary: Summary, path: str | None, strict: bool) -> None:

@@ -19,4 +19,4 @@ def load_grammar(name: PathLike) -> Grammar:
     elif not path.exists():
         raise UsageError(f"'{name}' is neither a file nor a bundled grammar; {suggestion(str(name), registered)}")
     with text_file(path) as file:
-        return compile_grammar(file.read(MOST_CHARACTERS + 1), str(name))
+        return compile_grammar(file.read(MOST_CHARACTERS + 1), str(path))

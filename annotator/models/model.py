@@ -173,7 +173,7 @@ def load_models(models: Models) -> list[Model]:
 def default_model(task: str) -> Model:
     name = registry.plugins().tasks[task].default_model
     if name is None:
-        raise UsageError(f"the task '{task}' has no bundled model; train one and give it with -m")
+        raise UsageError(f"the task '{task}' has no default model; give -m a file, or a name from 'annotator plugins'")
     return bundled_model(name)
 
 

@@ -22,7 +22,7 @@ from annotator.run.driver import Driver, Share
 from annotator.run.genes import Genes
 from annotator.run.inputs import Inputs, Sources, refuse_as_output
 from annotator.run.job import Job, in_running_order, options_of, rendered, rendered_part
-from annotator.run.job_arrays import write_part
+from annotator.run.job_arrays import reopen_part, write_part
 from annotator.run.merge import Merge
 from annotator.run.outputs import UNFINISHED, Output
 from annotator.run.parts import Entry, Part
@@ -84,7 +84,11 @@ def annotate_to(
             text and the share done.
     """
     if shard is not None:
+        if format or str(output).endswith("/"):
+            raise UsageError("a part is one file, with no format yet; give --format or FOLDER/ to 'merge'")
         check_writable(output)
+        if settings.get("resume"):
+            reopen_part(Path(output))
         with _run(inputs, output, None, _share(shard), **settings) as (job, merge, driver):
             return write_part(output, driver, job, merge.summary)
     target = Output(output, format)
@@ -120,13 +124,16 @@ def _run(
 ) -> Iterator[tuple[Job, Merge, Driver]]:
     """Label everything, or with a share only its shards, and give the merge that holds the outcome."""
     started, inputs = time.monotonic(), Inputs(sources, input_format)
-    refuse_as_output(output, sources, models, constraints, genome_gff, list(options.values()))
+    read = (models, constraints, genome_gff, list(options.values()))
+    refuse_as_output(output, sources, *read)
     asked = _choose(tasks, models, inputs.content)
     running, writer = in_running_order(asked), target.writer if target else None
     resolved = resolve(options, [*options_of(running), *(writer.options if writer else ())], {})
     known = Constraints(constraints, running) if constraints else None
     if genome_gff and asked[0].task.content == "text":
         raise UsageError("--genome-gff is for proteins")
+    if genome_gff and target and target.is_folder and len(inputs.paths) > 1:
+        raise UsageError("--genome-gff is for one genome, and -o FOLDER/ takes each input for another")
     genes = Genes(genome_gff) if genome_gff else None
     # An id can only be changed before its result is rendered, so then the rendering waits for the merge.
     job = Job(asked, running, resolved, None if rename_duplicates else writer, decoder, known, genes, posteriors)
@@ -140,7 +147,8 @@ def _run(
         raise UsageError("--resume, --shard and -o FOLDER/ need files for input and output")
     if target:
         target.check(job.tasks, posteriors, bool(genes))
-        target.name_files(list(map(str, inputs.paths))) if by_source else None
+        target.name_files(list(map(str, inputs.paths)), *read) if by_source else None
+    inputs.check_tiny_files(allow_empty or bool(share))
     settings = {
         "decoder": decoder,
         "constraints": constraints and Path(constraints),
@@ -149,7 +157,7 @@ def _run(
         "input_format": input_format,
         "rename_duplicates": rename_duplicates,
         "allow_empty": allow_empty if share else None,
-        "format": job.writer and job.writer.name,
+        "format": writer and writer.name,
         "shard": share,
     }
     with kept_journal(state, identity_of(job, inputs.paths, settings) if state else {}, resume) as journal:

@@ -11,7 +11,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from distributed import Client
 
 SYSTEMS = {"slurm": "SLURMCluster", "pbs": "PBSCluster", "sge": "SGECluster", "lsf": "LSFCluster"}
+_JOB_ID = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID", "sge": "JOB_ID", "lsf": "LSB_JOBID"}
 CORES, GIGABYTES_A_CORE = 4, 2
 LOST_SECONDS = 15  # A job whose workers have all been gone for so long has ended. One that crashed restarts sooner.
 _PLAIN = re.compile(r"[\w.@:/+,=][\w.@:/+,=-]*", re.ASCII)  # What means the same in every directive and shell.
@@ -31,6 +32,7 @@ _ENVIRONMENT = {
     # The driver bounds what is in flight, so there is nothing to gain by spilling or pausing.
     **{f"DASK_DISTRIBUTED__WORKER__MEMORY__{step}": "False" for step in ("TARGET", "SPILL", "PAUSE")},
 }
+log = logging.getLogger("annotator")
 
 
 def job_script(system: str, given: Mapping[str, Any]) -> str:
@@ -112,7 +114,13 @@ def _job_settings(system: str, given: Mapping[str, Any], folder: Path) -> dict[s
         if value is not None and not _PLAIN.fullmatch(str(value).replace(" ", "") if name == "memory" else str(value)):
             raise UsageError(f"--{name} may hold only letters, digits and . @ : / + , = - _")
     values = {name: value or configured.get(name) for name, value in given.items()}
-    cores = values["cores"] or CORES
+    cores = values["cores"] or (1 if system == "sge" else CORES)
+    if (
+        system == "sge"
+        and cores > 1
+        and not (configured.get("resource-spec") or configured.get("job-extra-directives"))
+    ):
+        raise UsageError("each SGE site has its own way to ask for cores; put it in jobqueue.sge.job-extra-directives")
     memory = re.sub(r"(?i)(?<=\d) ?([kmgt])$", r"\1iB", str(values["memory"] or f"{cores * GIGABYTES_A_CORE}GiB"))
     if not re.fullmatch(r"(?i)\d+(\.\d+)? ?[kmgt]i?b", memory):
         raise UsageError(f"--memory takes a size with its unit, such as 8GB, and not '{memory}'")
@@ -120,7 +128,7 @@ def _job_settings(system: str, given: Mapping[str, Any], folder: Path) -> dict[s
         *(configured.get("job-script-prologue") or ()),
         *(f"export {name}={shlex.quote(value)}" for name, value in _ENVIRONMENT.items()),
     ]
-    prologue += [f"scratch=$(mktemp -d); trap 'rm -rf \"$scratch\"; touch {folder}/ended.$$' EXIT"]
+    prologue += [f"scratch=$(mktemp -d); trap 'rm -rf \"$scratch\"; touch {folder}/ended.${_JOB_ID[system]}' EXIT"]
     return {
         "queue": values["queue"],
         "project" if system in ("sge", "lsf") else "account": values["account"],
@@ -169,31 +177,32 @@ class _Keeper(threading.Thread):
 
     def run(self) -> None:
         seen_at: dict[str, float] = {}
-        ever = False
+        ever, tried_at = False, 0.0
         while not self.stopped.wait(1):
-            names = [str(worker.name) for worker in list(self.cluster.scheduler.workers.values())]
-            seen_at |= {
-                job: time.monotonic()
-                for job in list(self.cluster.worker_spec)
-                if any(f"{name}-".startswith(f"{job}-") for name in names)
-            }
+            now, jobs = time.monotonic(), dict(self.cluster.workers)
+            names = [f"{worker.name}-" for worker in list(self.cluster.scheduler.workers.values())]
+            ended = {path.name.split(".")[1] for path in self.folder.glob("ended.*")}
             ever = ever or bool(names)
-            if not ever and len(list(self.folder.glob("ended.*"))) >= self.jobs:
-                lines = [
-                    line
-                    for log in sorted(self.folder.iterdir())
-                    if not log.name.startswith(".")
-                    for line in log.read_text(errors="replace").splitlines()
-                ]
-                self.cluster.trouble = (
-                    f"every job ended before a worker arrived. The last said: {['nothing', *lines][-1]}"
-                )
-            for job in [job for job, at in seen_at.items() if time.monotonic() - at > LOST_SECONDS]:
-                logging.getLogger("annotator").warning("the job of %s has ended; submitting another", job)
-                del seen_at[job]
-                with suppress(AnnotatorError):  # The run goes on with the jobs that it has.
-                    self.cluster.sync(self.cluster.scale_down, [job])
+            if not ever and len(ended) >= self.jobs:
+                self.cluster.trouble = f"every job ended before a worker arrived. The last said: {self._last_words()}"
+            for name, job in jobs.items():
+                stillborn = ever and name not in seen_at and job.job_id in ended
+                if stillborn or any(worker.startswith(f"{name}-") for worker in names):
+                    seen_at[name] = now
+                elif now - seen_at.get(name, now) > LOST_SECONDS:
+                    log.warning("the job of %s has ended; submitting another", name)
+                    del seen_at[name]
+                    self.cluster.sync(self.cluster.scale_down, [name])
+            if len(self.cluster.worker_spec) < self.jobs and now - tried_at > LOST_SECONDS:
+                tried_at = now
+                try:
                     self.submit()
+                except AnnotatorError as error:  # The run goes on with the jobs that it has.
+                    log.info("%s; trying again", error)
+
+    def _last_words(self) -> str:
+        logs = sorted(path for path in self.folder.iterdir() if not path.name.startswith("."))
+        return ["nothing", *(line for path in logs for line in path.read_text(errors="replace").splitlines())][-1]
 
     def stop(self) -> None:
         self.stopped.set()

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
@@ -13,6 +13,8 @@ from annotator.records import Placement, Record, Result
 from annotator.task import Task
 
 CODON = 3
+_PARTIAL = ("partial", "start_range", "end_range")
+_NCBI_OR_VERSION = re.compile(r"^lcl\|.*_prot_(.*)_\d+$|\.\d+$")
 _DECORATION = re.compile(r"^(cds|rna|mrna|transcript|protein)[-:.]|[-:.]cds$", re.IGNORECASE)
 
 
@@ -31,16 +33,23 @@ class _Cds:
     partial: bool = False
     irregular: bool = False
 
-    def codons(self) -> Placement:
-        """From the first whole codon on."""
-        ordered = sorted(set(self.parts), reverse=self.strand == "-")
-        whole = Placement(self.reference, self.strand, [part[:2] for part in ordered])
-        return _cut(whole, ordered[0][2], _size(whole))
+    def bases(self, sequence: str) -> tuple[Placement, int]:
+        """All its bases, and the one at which this protein's first codon starts.
 
-    def encodes(self, length: int) -> bool:
-        """With or without a stop codon."""
-        spare = _size(self.codons()) - CODON * length
-        return spare in (0, CODON) or (self.partial and -CODON < spare < CODON)
+        That is below 0 where an X stands for the rest of a codon, as in Ensembl's proteins.
+        """
+        ordered = sorted(set(self.parts), reverse=self.strand == "-")
+        phase = ordered[0][2]
+        first = phase - CODON if phase and sequence.startswith("X") else phase
+        return Placement(self.reference, self.strand, [part[:2] for part in ordered]), first
+
+    def spare(self, sequence: str) -> int:
+        """How many bases follow the protein's last codon."""
+        whole, first = self.bases(sequence)
+        return sum(end - start for start, end in whole.parts) - first - CODON * len(sequence)
+
+    def encodes(self, sequence: str) -> bool:
+        return not self.irregular and (1 - CODON if self.partial else 0) <= self.spare(sequence) <= CODON
 
 
 class Genes:
@@ -51,7 +60,12 @@ class Genes:
         self.by_protein: dict[str, list[_Cds]] = defaultdict(list)  # One protein may have several genes.
         self.by_name: dict[str, list[_Cds]] = defaultdict(list)
         chains: dict[tuple[str, str, str], _Cds] = {}
-        for line in _cds_lines(path):
+        circles: dict[str, int] = {}
+        for line in _lines(path):
+            if line.attributes.get("Is_circular") == "true":
+                circles[unquote(line.reference)] = line.end
+            if not _is_cds(line):
+                continue
             given = line.attributes
             for parent in given.get("Parent", given.get("ID", line.place)).split(","):
                 key = (line.reference, parent, given.get("protein_id", ""))
@@ -62,57 +76,62 @@ class Genes:
                     for name in _other_names(line, parent):
                         self.by_name[name].append(cds)
                 cds.parts.append((line.start, line.end, int(line.phase.replace(".", "0"))))
-                cds.partial |= bool({"partial", "start_range", "end_range"} & set(given))
+                cds.partial |= any(given.get(key, "00") not in ("00", "false") for key in _PARTIAL)
                 cds.irregular |= line.strand != cds.strand or "trans-splicing" in given.get("exception", "")
         if not chains:
             raise DataError(f"{self.source} has no CDS lines")
+        for cds in chains.values():
+            across = min(cds.parts)[0] == 0 and max(cds.parts)[1] == circles.get(cds.reference)
+            cds.irregular |= across and len(cds.parts) > 1
 
     def place(self, record: Record, result: Result, tasks: Mapping[str, Task]) -> None:
         """Give the result and its features their bases, or the record a warning that says why it has none."""
-        copies, length = record.found_in(self.by_protein), len(record.sequence)
+        sequence = record.sequence
+        copies = record.found_in(self.by_protein) or self.by_protein.get(_NCBI_OR_VERSION.sub(r"\1", record.id))
         named = copies or record.found_in(self.by_name) or []
-        fitting = [cds for cds in named if not cds.irregular and cds.encodes(length)]
+        fitting = [cds for cds in named if cds.encodes(sequence)]
         if not fitting or (len(fitting) > 1 and not copies):
-            record.warnings.append(f"not placed on the genome: {self._reason(named, len(fitting), length)}")
+            record.warnings.append(f"not placed on the genome: {self._reason(named, len(fitting), sequence)}")
             return
-        result.genome = [_cut(cds.codons(), 0, CODON * length) for cds in fitting]
+        if any(cds.spare(sequence) % CODON and not cds.partial for cds in fitting):
+            record.warnings.append("its CDS ends within a codon, and is not marked partial; it is placed all the same")
+        genes = [cds.bases(sequence) for cds in fitting]
+        result.genome = [_codons(*gene, [(0, len(sequence))]) for gene in genes]
         for feature in result.features:
             ends = [(feature.start, feature.start + 1), (feature.end - 1, feature.end)]
             spans = ends if feature.type in tasks[feature.task].links else [(feature.start, feature.end)]
-            feature.genome = [
-                Placement(
-                    one.reference,
-                    one.strand,
-                    [part for start, end in spans for part in _cut(one, CODON * start, CODON * end).parts],
-                )
-                for one in result.genome
-            ]
+            feature.genome = [_codons(*gene, spans) for gene in genes]
 
-    def _reason(self, named: list[_Cds], fitting: int, length: int) -> str:
+    def _reason(self, named: list[_Cds], fitting: int, sequence: str) -> str:
         if not named:
             return f"no CDS in {self.source} has this id"
         if fitting:
             return f"{fitting} CDS of its length have this name, and none has it as its protein_id"
         if any(cds.irregular for cds in named):
-            return "its CDS is trans-spliced"
-        return f"its CDS has {_size(named[0].codons()):,} bases, and its {length:,} residues need {CODON * length:,}"
+            return "its CDS is trans-spliced, or split at the origin"
+        need = CODON * len(sequence)
+        return (
+            f"its CDS has {need + named[0].spare(sequence):,} bases, and its {len(sequence):,} residues need {need:,}"
+        )
 
 
-def _cds_lines(path: PathLike) -> Iterator[Line]:
+def _lines(path: PathLike) -> Iterator[Line]:
     with text_file(path) as file:
         for number, row in enumerate(file, 1):
             if row.upper().startswith(("##FASTA", ">")):
                 return
-            if not row.strip() or row.lstrip().startswith("#"):
-                continue
-            line = parsed_line(row, f"{shown(path)}:{number}")
-            if line.type.upper() not in ("CDS", "SO:0000316"):
-                continue
-            if any(re.match(r'\w+ +"', key) for key in line.attributes):
-                raise DataError(f"{line.place}: this is GTF; convert it to GFF3, as with 'gffread -o genes.gff3'")
-            if line.strand not in ("+", "-") or line.phase not in ("0", "1", "2", "."):
-                raise DataError(f"{line.place}: a CDS has the strand + or -, and the phase 0, 1 or 2")
-            yield line
+            if row.strip() and not row.lstrip().startswith("#"):
+                yield parsed_line(row, f"{shown(path)}:{number}")
+
+
+def _is_cds(line: Line) -> bool:
+    if line.type.upper() not in ("CDS", "SO:0000316"):
+        return False
+    if any(re.match(r'\w+ +"', key) for key in line.attributes):
+        raise DataError(f"{line.place}: this is GTF; convert it to GFF3, as with 'gffread -o genes.gff3'")
+    if line.strand not in ("+", "-") or line.phase not in ("0", "1", "2", "."):
+        raise DataError(f"{line.place}: a CDS has the strand + or -, and the phase 0, 1 or 2")
+    return True
 
 
 def _protein_names(line: Line) -> set[str]:
@@ -120,7 +139,7 @@ def _protein_names(line: Line) -> set[str]:
     given = line.attributes
     id_, references = given.get("protein_id"), given.get("Dbxref", given.get("db_xref", "")).split(",")
     names = {one.rpartition(":")[2] for one in references if one.startswith("UniProt")}
-    return names | ({id_, id_.rpartition("|")[2], f"{id_}.{given.get('version', 1)}"} if id_ else set())
+    return names | ({id_, id_.rpartition("|")[2]} if id_ else set())
 
 
 def _other_names(line: Line, parent: str) -> set[str]:
@@ -130,16 +149,13 @@ def _other_names(line: Line, parent: str) -> set[str]:
     return (names | {_DECORATION.sub("", name) for name in names}) - {""}
 
 
-def _size(placement: Placement) -> int:
-    return sum(end - start for start, end in placement.parts)
-
-
-def _cut(placement: Placement, first: int, last: int) -> Placement:
-    """The bases `first:last`, counted in the direction of translation."""
-    parts, before = [], 0
-    for start, end in placement.parts:
-        low, high = max(first - before, 0), min(last - before, end - start)
-        if low < high:
-            parts.append((start + low, start + high) if placement.strand == "+" else (end - high, end - low))
-        before += end - start
-    return Placement(placement.reference, placement.strand, parts)
+def _codons(whole: Placement, first: int, spans: Sequence[tuple[int, int]]) -> Placement:
+    """The bases of some ranges of residues, if the first codon starts at the base `first` of the whole."""
+    parts = []
+    for span in spans:
+        low, high = (first + CODON * residue for residue in span)
+        for start, end in whole.parts:
+            if (skipped := max(low, 0)) < (taken := min(high, end - start)):
+                parts.append((start + skipped, start + taken) if whole.strand == "+" else (end - taken, end - skipped))
+            low, high = low - (end - start), high - (end - start)
+    return Placement(whole.reference, whole.strand, parts)

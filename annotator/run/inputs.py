@@ -8,7 +8,6 @@ from itertools import repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import msgspec
 from msgspec.structs import replace
 
 from annotator import registry
@@ -22,6 +21,7 @@ SHARD = 500_000  # Characters: about half a second of work, against the 10 ms th
 GROWTH, LARGEST = 32, 8  # What workers read for themselves comes in 1/32 of the input so far, up to 8 times SHARD.
 MANY_FILES = 16  # From so many on, workers read the files of up to WHOLE bytes, times their reader's bulk.
 WHOLE = 8_000_000
+TINY = 4096
 LARGE = 32_000_000  # From so many bytes on, workers read an uncompressed file in spans.
 
 # A path or a record (ours or Biopython's); several of those or of (id, sequence) pairs; or a mapping of such pairs.
@@ -48,16 +48,16 @@ class Shard(NamedTuple):
         return _bundled(items, sizes)
 
     def fingerprint(self) -> int:
-        """Equal for the same content, wherever its files lie."""
+        """Equal for the same content under the same names."""
         checksum = 0
         for item in self.items:
+            content = item.text.encode() if isinstance(item, Piece) else b""
             if isinstance(item, WholeFile):
                 with Path(item.path).open("rb") as file:  # A compressed file ends in a checksum of it all.
-                    file.seek(max(item.size - 4096, 0))
-                    content = file.read() + str(item.size).encode()
-            else:
-                content = item.text.encode() if isinstance(item, Piece) else b""
-            checksum = zlib.crc32(msgspec.json.encode(item.checksum) if isinstance(item, Span) else content, checksum)
+                    file.seek(max(item.size - 4096, 0) if Path(item.path).suffix == ".gz" else 0)
+                    content = file.read()
+            place = [item.source, *(getattr(item, name, 0) for name in ("line", "size", "checksum"))]
+            checksum = zlib.crc32(content, zlib.crc32(repr(place).encode(errors="replace"), checksum))
         return checksum
 
 
@@ -83,6 +83,8 @@ class Inputs:
             sources = [sources]
         elif isinstance(sources, io.IOBase):
             raise UsageError("give a file's path, not the open file")
+        if isinstance(sources, list | tuple):  # So that a.faa and ./a.faa are one input to --resume and merge.
+            sources = [Path(one) if _is_path(one) else one for one in sources]
         self.paths = [one for one in sources if _is_path(one)] if isinstance(sources, list | tuple) else []
         for path in self.paths:
             if str(path) != "-" and not os.path.exists(path):  # noqa: PTH110 - Path.exists raises for a long name.
@@ -103,6 +105,13 @@ class Inputs:
     def content(self) -> str | None:
         """What the first input that is not empty holds; None if there is none, or if it is not a file."""
         return self._reading.content
+
+    def check_tiny_files(self, allow_empty: bool) -> None:
+        """A failed download is most often tiny, and should stop the run before the work and not after it."""
+        for path in (path for path, size in self._sizes.items() if size < TINY):
+            with opened(path) as (_, file):
+                if not (self._reading.head_and_reader(path, file)[1] or allow_empty):
+                    raise DataError(f"there are no records in {path}; --allow-empty accepts that")
 
     def shards(self, cost: int = 1) -> Iterator[Shard]:
         """Shards that are `cost` times smaller than usual. Small files share one."""

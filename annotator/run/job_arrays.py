@@ -1,7 +1,9 @@
 """The parts that `annotate --shard` writes, and their merge. A part is a journal with an END frame."""
 
+import os
 import time
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -16,10 +18,18 @@ from annotator.run.inputs import refuse_as_output
 from annotator.run.job import Job, rendered_part
 from annotator.run.journal import END, Frame, Journal, frames, identity_in
 from annotator.run.merge import Merge
-from annotator.run.outputs import Output
+from annotator.run.outputs import UNFINISHED, Output
 from annotator.run.parts import INDEX
 from annotator.run.resume import differences, kept_journal
 from annotator.run.summary import Summary
+
+
+def reopen_part(path: Path) -> None:
+    """A finished part becomes the state of its run, so that resuming checks it against the input and redoes nothing."""
+    if path.is_file() and not (state := Path(f"{path}{UNFINISHED}")).exists():
+        with path.open("rb") as file:
+            identity_in(next(frames(file, str(path)), None), str(path))
+        path.rename(state)
 
 
 def write_part(output: PathLike, driver: Driver, job: Job, summary: Summary) -> Summary:
@@ -31,6 +41,7 @@ def write_part(output: PathLike, driver: Driver, job: Job, summary: Summary) -> 
     ending = {
         "shards": driver.seen,
         "checksum": driver.checksum,
+        "versions": dict(registry.plugins().loaded),
         "constrained": list(job.constraints.ranges if job.constraints else ()),
     }
     journal.append(Frame(END, 0, msgspec.json.encode(ending)))
@@ -41,7 +52,7 @@ def write_part(output: PathLike, driver: Driver, job: Job, summary: Summary) -> 
 
 
 def merge(
-    parts: Sequence[PathLike],
+    parts: PathLike | Sequence[PathLike],
     output: PathLike,
     *,
     format: str | None = None,
@@ -51,6 +62,7 @@ def merge(
 ) -> Summary:
     """Join all the parts of one run, given in any order, into what a single run would have written."""
     started, target = time.monotonic(), Output(output, format)
+    parts = [parts] if isinstance(parts, str | os.PathLike) else list(parts)
     refuse_as_output(output, parts)
     identity = _common_identity(parts)
     tasks = {name: registry.plugins().tasks[name] for name in identity["tasks"]}
@@ -62,7 +74,8 @@ def merge(
         endings = [_copy(path, journal) for path in parts]
         for path, ending in zip(parts, endings, strict=True):
             if ending != endings[0]:
-                raise DataError(f"{path} and {parts[0]} are from runs that differ in: the input's content")
+                cause = "the input's content" if ending.get("versions") == endings[0].get("versions") else "versions"
+                raise DataError(f"{path} and {parts[0]} are from runs that differ in: {cause}")
         merged = Merge(journal, rename_duplicates or identity["--rename-duplicates"], target.is_folder)
         for number in range(endings[0]["shards"]):
             merged.add(number, journal.parts(number))

@@ -1,13 +1,15 @@
 """The finished shards of a run, in one file that only grows. It is the resume state, and a part of `--shard`.
 
 The file is MAGIC and then frames. A frame is four little-endian numbers (tag, fingerprint, length, CRC-32) and so
-many bytes. The tag is a shard's number for its parts, HEADER for the JSON that identifies the run, and END for
-the JSON that closes a part. What follows a damaged frame counts as unwritten.
+many bytes. The tag is a shard's number for its parts, HEADER for the JSON that identifies the run, END for the
+JSON that closes a part, and BAD_INPUT where the run stopped on its input. What follows a damaged frame counts as
+unwritten.
 """
 
 import struct
 import zlib
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import IO, Any, NamedTuple
 
 import msgspec
@@ -17,7 +19,8 @@ from annotator.run.parts import Part
 
 FORMAT = 1
 MAGIC = b"annotator: finished shards, for 'merge' or '--resume'\n"
-HEADER, END = -1, -2
+HEADER, END, BAD_INPUT = -1, -2, -3
+INPUT = ("input", "the input's time of change")  # In an identity.
 _FRAME = struct.Struct("<qIII")
 
 
@@ -68,9 +71,10 @@ class Journal:
         if (header := next(stored, None)) is None:
             return None
         identity, self.end = identity_in(header, name), self.file.tell()
-        for frame in stored:
-            if frame.tag >= 0:
-                self._note(frame)
+        for frame in takewhile(lambda frame: frame.tag != END, stored):
+            self._note(frame)
+            if frame.tag == BAD_INPUT:  # It may have been mended since. The fingerprints tell which shards still hold.
+                identity = {name: value for name, value in identity.items() if name not in INPUT}
         self.file.truncate(self.end)
         return identity
 

@@ -9,7 +9,7 @@ from annotator import registry
 from annotator.errors import UsageError
 from annotator.files import COMPRESSED, PathLike, check_writable, complete_file, is_stream, suffix_of
 from annotator.formats.base import Writer
-from annotator.run.inputs import refuse_as_output
+from annotator.run.inputs import Sources, refuse_as_output
 from annotator.run.parts import Part, packed, unpacked
 from annotator.task import Task
 
@@ -29,13 +29,8 @@ class Output:
             raise UsageError(f"{self.path} is a file, not a folder")
         check_writable(self.path / UNFINISHED if self.is_folder and self.path.is_dir() else self.path)
         self.writer = _writer(path, format, self.is_folder)
-        self.state = (
-            None
-            if is_stream(path)
-            else self.path / f"run{UNFINISHED}"
-            if self.is_folder
-            else Path(f"{path}{UNFINISHED}")
-        )
+        state = self.path / f"run{UNFINISHED}" if self.is_folder else Path(f"{path}{UNFINISHED}")
+        self.state = None if is_stream(path) else state
         self.files: dict[str, Path] = {}
 
     def check(self, tasks: Mapping[str, Task], posteriors: bool = False, genome: bool = False) -> None:
@@ -49,7 +44,7 @@ class Output:
         if genome and not writer.holds_genome:
             raise UsageError(f"the format '{writer.name}' has no place for --genome-gff; use gff3, jsonl or json")
 
-    def name_files(self, inputs: Sequence[str]) -> None:
+    def name_files(self, inputs: Sequence[str], *also_read: Sources) -> None:
         """In a folder, each input's file has its name and the format's suffix, under what differs of its path."""
         paths = [Path(os.path.abspath(one)) for one in inputs]  # noqa: PTH100 - A link keeps its own name.
         stems = [path.with_suffix("") if path.suffix.lower() in COMPRESSED else path for path in paths]
@@ -62,7 +57,9 @@ class Output:
             if name in taken:
                 raise UsageError(f"{taken[name]} and {source} would both be written to {self.path / name}")
             taken[name], self.files[source] = source, self.path / name
-            refuse_as_output(self.files[source], source)
+            refuse_as_output(self.files[source], source, *also_read)
+        if both := {path.resolve() for path in paths} & {path.resolve() for path in self.files.values()}:
+            raise UsageError(f"{min(both)} is an input, and would be overwritten")
         self.path.mkdir(exist_ok=True)
 
     def write(self, parts: Iterable[Part]) -> None:

@@ -54,7 +54,7 @@ class Reading(Struct, frozen=True):
         if fits[reader.name] == Fit.NONE:
             raise DataError(
                 f"{shown(path)}:1: not in a format that can be read ({', '.join(readers)}); "
-                "in FASTA, a line such as '>name' comes before each sequence"
+                "FASTA has '>name' before each sequence, and JSON Lines the key 'text'; see also --input-format"
             )
         if reader.content != (self.content or reader.content):
             raise DataError(f"{shown(path)} holds {reader.content} and an earlier input {self.content}; run each alone")

@@ -15,7 +15,7 @@ import msgspec
 
 from annotator.errors import AnnotatorError, DataError, UsageError
 from annotator.run.job import Job
-from annotator.run.journal import Journal
+from annotator.run.journal import BAD_INPUT, Frame, Journal
 
 _WHERE = ("device", "embedding_cache")  # Options that say where work is done, and change no result.
 log = logging.getLogger("annotator")
@@ -48,7 +48,7 @@ def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]
 
 @contextmanager
 def kept_journal(state: Path | None, identity: dict[str, Any], resume: bool) -> Iterator[Journal]:
-    """The file stays only if the run stops for a reason that `--resume` can get past."""
+    """The file stays if the run stops with work that is worth resuming. A merge has none."""
     if state is None:
         with tempfile.TemporaryFile() as nameless:
             yield Journal(nameless)
@@ -67,8 +67,12 @@ def kept_journal(state: Path | None, identity: dict[str, Any], resume: bool) -> 
                 journal.start(identity)
             yield journal
         except BaseException as error:
-            if isinstance(error, DataError | UsageError) or not journal.shards:
+            bad_input = isinstance(error, DataError)
+            if isinstance(error, UsageError) or "input" not in identity or len(journal.shards) <= bad_input:
                 state.unlink(missing_ok=True)
+            elif bad_input and not identity.get("--shard"):
+                journal.append(Frame(BAD_INPUT, 0, b"{}"))
+                log.info("%s keeps %d finished shards; mend the input, and add --resume", state, len(journal.shards))
             else:
                 log.info("%s keeps %d finished shards; run again with --resume", state, len(journal.shards))
             if isinstance(error, OSError):

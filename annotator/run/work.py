@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from annotator.errors import AnnotatorError, DataError
+from annotator.errors import AnnotatorError, DataError, RecordError
 from annotator.formats.base import Piece
 from annotator.records import Note, Record, Remark
 from annotator.run.inputs import Shard, parsed
@@ -49,6 +49,8 @@ class Work(ABC):
                 if number not in order.deadly and (order.only is None or number in order.only)
             ]
             outcomes = dict(zip(map(id, tried), self._isolating(tried), strict=True))
+            if len(tried) >= 8 and all(isinstance(one, _Raised) for one in outcomes.values()):
+                raise AnnotatorError(f"every record of a shard failed, as did {outcomes[id(tried[0])]}")
             for part, records in read:
                 part.fill(list(_entries(records, outcomes, part)))
                 part.rejected.sort(key=lambda note: note.line)
@@ -72,20 +74,18 @@ class Work(ABC):
         return read
 
     def _isolating(self, records: Sequence[Record]) -> Sequence[Outcome]:
-        """Halve what raises until the record at fault stands alone. If many in a row do, the fault is not theirs."""
+        """Halve what raises until the record at fault stands alone."""
         try:
             return self.outcomes(records) if records else []
-        except AnnotatorError:
-            raise
         except Exception as error:  # A plugin's code may raise anything.
-            if len(records) == 1:
-                return [
-                    _Raised(*msgspec.structs.astuple(records[0].note(f"it raised {type(error).__name__}: {error}")))
-                ]
-            first = self._isolating(records[: len(records) // 2])
-            if len(first) >= 8 and all(isinstance(one, _Raised) for one in first):
-                raise AnnotatorError(f"every record raises {type(error).__name__}: {error}") from error
-            return [*first, *self._isolating(records[len(records) // 2 :])]
+            if isinstance(error, AnnotatorError) and not isinstance(error, RecordError):
+                raise
+            if len(records) > 1:
+                half = len(records) // 2
+                return [*self._isolating(records[:half]), *self._isolating(records[half:])]
+            if isinstance(error, RecordError):
+                return [records[0].note(str(error), error.position)]
+            return [_Raised(*msgspec.structs.astuple(records[0].note(f"it raised {type(error).__name__}: {error}")))]
 
 
 class _Raised(Note):

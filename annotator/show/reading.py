@@ -11,8 +11,10 @@ from annotator.records import Result
 
 def read_results(path: PathLike) -> Iterator[Result]:
     decode = msgspec.json.Decoder(Result).decode
+    unclosed = False
     with text_file(path) as file:
         for number, line in enumerate(file, 1):
+            unclosed = (unclosed or line.startswith("[")) and not line.rstrip().endswith("]")
             try:
                 if text := line.strip().removesuffix(",").strip("[]"):  # Our JSON array has one result a line too.
                     yield _checked(decode(text))
@@ -20,6 +22,8 @@ def read_results(path: PathLike) -> Iterator[Result]:
                 raise DataError(
                     f"{shown(path)}:{number}: not a result ({error}); give what 'annotate' wrote to a .jsonl file"
                 ) from None
+    if unclosed:
+        raise DataError(f"{shown(path)}: the file is cut short")
 
 
 def _checked(result: Result) -> Result:

@@ -28,7 +28,7 @@ CHUNK = 100
 
 def write_report(results: Iterable[Result], output: PathLike, title: str, most: int = MOST_RECORDS) -> tuple[int, int]:
     """How many records the page counts, and how many of them it lists."""
-    overview, rows, chunks, views, size = Overview(), [], [], [], 0
+    overview, rows, chunks, views, size = Overview(), list[object](), list[str](), list[str](), 0
     for result in results:
         overview.add(result)
         if len(rows) < most and size < MOST_BYTES:

@@ -47,7 +47,7 @@ class Lexicon(Struct, frozen=True, dict=True):
         """A type keeps its first spelling, whatever the case of later rows."""
         votes: dict[str, Counter[str]] = defaultdict(Counter)
         spellings: dict[str, str] = {}
-        for _, (term, type_) in read_table(path, ("term", "type")):
+        for _, (term, type_) in read_table(path, ("term", "type"), blanks=False):
             votes[_plain(term)][spellings.setdefault(normalize("NFKC", _plain(type_)), type_)] += 1
         if not votes:
             raise DataError(f"{path} has no terms")

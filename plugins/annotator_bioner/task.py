@@ -65,6 +65,8 @@ class BioNer(Task):
     def prepare(self, record: Record, options: Options) -> None:
         if len(record.sequence) > MOST_CHARACTERS:
             raise RecordError(f"it has {len(record.sequence):,} characters, and the limit is {MOST_CHARACTERS:,}")
+        if "\ufffd" in record.sequence:
+            record.warnings.append("it has unreadable characters; save the file as UTF-8")
 
     def prepare_known(self, record: Record, options: Options) -> None:
         mapping = relabelling(options["relabel"])

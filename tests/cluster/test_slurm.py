@@ -22,9 +22,11 @@ def queued():
 )
 def test_a_dry_run_prints_the_job_script(cli, system, directive):
     pytest.importorskip("dask_jobqueue")
-    command = ("annotate", "in.faa", "--cluster", system, "--dry-run", "--cores", 8, "--memory", "16G")
+    command = ("annotate", "in.faa", "--cluster", system, "--dry-run", "--memory", "16G", "--cores")
+    assert cli(*command, 8).status == 2 * (system == "sge")
+    command += (1 if system == "sge" else 8,)
     script = cli(*command, "--account", "lab").out
-    assert directive in script and "--nworkers 8" in script and "--tls-ca-file" in script
+    assert directive in script and ("--nworkers 8" in script) == (system != "sge") and "--tls-ca-file" in script
     assert subprocess.run(["bash", "-n"], input=script, text=True).returncode == 0
     assert cli(*command, "--queue", "short\ntouch surprise").status == 2
     assert not list(Path().iterdir())

@@ -67,8 +67,8 @@ def test_mapped_bases_translate_back(real, validate_gff3, tmp_path):
 
 @pytest.fixture
 def place(cli, tmp_path):
-    def run(id_, *lines, source="x"):
-        (tmp_path / "p.faa").write_text(f">{id_}\nMKEEPL\n")
+    def run(id_, *lines, source="x", sequence="MKEEPL"):
+        (tmp_path / "p.faa").write_text(f">{id_}\n{sequence}\n")
         (tmp_path / "g.gff3").write_text(
             "".join(f"c1\t{source}\tCDS\t" + "\t".join(one.split()) + "\n" for one in lines)
         )
@@ -82,6 +82,8 @@ def place(cli, tmp_path):
     [
         ("XP_1.1", "ID=cds-XP_1.1;Parent=rna-XM_1.1;protein_id=XP_1.1"),
         ("ENSP01.2", "ID=CDS:ENSP01;Parent=transcript:ENST01;protein_id=ENSP01;version=2"),
+        ("ENSP01.3", "ID=CDS:ENSP01;Parent=transcript:ENST01;protein_id=ENSP01"),
+        ("lcl|NC_1.1_prot_XP_1.1_7", "ID=c;protein_id=XP_1.1"),
         ("ENST01", "ID=CDS:ENSP01;Parent=transcript:ENST01;protein_id=ENSP01"),
         ("g1.t1", "ID=g1.t1.cds{};Parent=g1.t1"),
         ("g1.t2", "Parent=g1.t1,g1.t2"),
@@ -98,6 +100,16 @@ def test_prodigal_numbers_genes_by_sequence(place):
     assert place("c1_7", "1 21 . + 0 ID=2_7;partial=00", source="Prodigal_v2.6.3").records[0]["genome"]
 
 
+def test_an_x_stands_for_the_rest_of_a_first_codon(place):
+    [found] = place("p", "1 23 . + 2 ID=p", sequence="XMKEEPL").records
+    assert found["genome"][0]["parts"] == [[0, 20]]
+
+
+def test_a_cds_that_ends_within_a_codon_is_placed_and_named(place):
+    outcome = place("p", "1 19 . + 0 ID=p")
+    assert "ends within a codon" in outcome.err and outcome.records[0]["genome"][0]["parts"] == [[0, 18]]
+
+
 def test_each_copy_of_a_gene_is_placed(place):
     lines = (f"{at} {at + 20} . + 0 ID=c{at};Parent=g{at};protein_id=WP_1.1" for at in (1, 501))
     [found] = place("WP_1.1", *lines).records
@@ -109,7 +121,7 @@ def test_each_copy_of_a_gene_is_placed(place):
     [
         (["1 21 . + 0 ID=q"], "no CDS in g.gff3 has this id"),
         (["1 24 . + 0 ID=p"], "its CDS has 24 bases, and its 6 residues need 18"),
-        (["1 19 . + 0 ID=p"], "its CDS has 19 bases"),
+        (["1 17 . + 0 ID=p;partial=00"], "its CDS has 17 bases"),
         (["1 9 . + 0 ID=p", "31 39 . - 0 ID=p"], "its CDS is trans-spliced"),
         (["1 21 . + 0 ID=a;Name=p", "31 51 . + 0 ID=b;Name=p"], "2 CDS of its length"),
     ],

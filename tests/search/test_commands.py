@@ -150,3 +150,10 @@ def test_the_stored_index_of_format_1():
     assert [hit.score for hit in best] == pytest.approx(
         [2.022013, 4.136579, 0.626267, 0.943974, 0.532648, 0.881217], abs=1e-5
     )
+
+
+@pytest.mark.parametrize(("query", "word"), [("BRCA-1", "BRCA1"), ("IL2", "IL-2")])
+def test_a_numbered_name_is_found_in_either_spelling(cli, examples, query, word):
+    cli("index", examples / "abstracts.jsonl", "-o", "index")
+    ours, plain = (cli("search", "index", one, "--format", "jsonl").records[0] for one in (query, word))
+    assert ours["id"] == plain["id"] and ours["score"] > 1

@@ -204,3 +204,23 @@ def test_bioc_and_pubtator_samples_agree(samples):
         assert set(spans(other)) <= set(spans(record))
     xml, json_ = (list(read_records(samples / f"everything.bioc.{name}.gz")) for name in ("xml", "json"))
     assert [(one.sequence, spans(one)) for one in xml] == [(one.sequence, spans(one)) for one in json_]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "reason"),
+    [
+        ("a.nbib", "PMID- 1\nTI  - One\nSO  - J 1.PMID- 2\nTI  - Two\n", "two titles"),
+        ("a.conll", "1\tIL-2\tB-protein\n2\tbinds\tO\n", "counts the tokens"),
+        ("a.conll", "IL-2,B-protein\nbinds,O\n", "not a comma"),
+        ("a.pubtator", "1|t|IL-2 binds\n1\t0.0\t4.0\tIL-2\tprotein\n", "nor a mention"),
+        ("a.jsonl", '{"id": 1, "text": "Sj\udcf6gren"}\n', "save the file as UTF-8"),
+    ],
+)
+def test_what_would_be_misread_is_named(cli, tmp_path, name, content, reason):
+    (tmp_path / name).write_text(content, errors="surrogateescape")
+    assert reason in cli("annotate", name).err
+
+
+def test_prose_that_ends_in_letters_is_no_conll(cli, tmp_path):
+    (tmp_path / "a.txt").write_text(text := "Deficiency of vitamin B\nTreatment with vitamin E")
+    assert cli("annotate", "a.txt", "--format", "jsonl").records[0]["text"] == text

@@ -46,6 +46,9 @@ def _record(document: _Part, source: str, line: int) -> Record | Note:
     record = Record(str(document.id).strip(), "", "", source, line)
     parts = [document, *(one for passage in document.passages for one in (passage, *passage.sentences))]
     texts, features, reached, shift = list[str](), [], 0, 0
+    for passage in (passage for passage in document.passages if passage.text):
+        for sentence in passage.sentences:
+            sentence.text = None  # Its passage has it.
     for part in parts:
         if part.text:
             # BC5CDR's passage offsets count "&apos;" as six characters, and those of its annotations as one.

@@ -26,7 +26,8 @@ class Conll(Reader):
 
     def fit(self, head: str, suffix: str) -> Fit:
         rows = [row.split() for row in head.split("\n")[:200] if row.strip() and not _DOCUMENT.match(row)]
-        tagged = sum(len(row) > 1 and bool(_TAG.fullmatch(row[-1])) for row in rows)
+        tags = [row[-1].upper() for row in rows if len(row) > 1 and _TAG.fullmatch(row[-1])]
+        tagged = len(tags) if any(tag == "O" or len(tag) > 1 for tag in tags) else 0  # "vitamin E" is no tag.
         named = suffix in (".conll", ".iob", ".iob2", ".bio")
         return Fit.CERTAIN if named or (tagged > 1 and tagged >= 0.8 * len(rows)) else Fit.NONE
 
@@ -38,7 +39,7 @@ class Conll(Reader):
                 if mark := _DOCUMENT.match(row):
                     documents.append(((mark[1] or mark[2] or "").strip(), line, []))
                     marked = True
-                elif not (row.startswith("# ") and not _TAG.fullmatch(row.split()[-1])):
+                elif not (row.startswith("# ") and (" = " in row or not _TAG.fullmatch(row.split()[-1]))):
                     if not documents or (not marked and index == 0):
                         documents.append((None, line, []))
                     documents[-1][2].append((line, row))
@@ -54,6 +55,11 @@ def _filled(record: Record, rows: list[_Row]) -> Record | Note:
     features: list[Feature] = []
     length, separator, open_ = 0, "", False
     tagged = any(len(row.split()) > 1 for _, row in rows)
+    firsts = [row.split() for _, row in rows[:3] if row]
+    if len(firsts) > 1 and all(len(one) > 2 and one[0] == str(number) for number, one in enumerate(firsts, 1)):
+        return record.note("its first column counts the tokens; remove that column")
+    if not tagged and any(re.search(r"[,;](O|[BI]-\w+)$", row) for _, row in rows):
+        return record.note("a token and its tag need a tab or a blank between them, not a comma")
     for line, row in rows:
         if not row:
             separator, open_ = separator and "\n", False

@@ -15,6 +15,7 @@ class _Entity(msgspec.Struct):
     end: int
     type: str | None = None
     label: str | None = None
+    entity_group: str | None = None
 
 
 class _Line(msgspec.Struct):
@@ -22,6 +23,7 @@ class _Line(msgspec.Struct):
     id: str | int | None = None
     other_id: str | int | None = msgspec.field(default=None, name="_id")
     title: str | None = None
+    abstract: str | None = None
     entities: list[tuple[int, int, str] | _Entity] | None = None
     features: list[Feature] | None = None
 
@@ -53,12 +55,17 @@ class JsonLines(Reader):
 def _record(given: _Line, source: str, line: int) -> Record | Note:
     id_ = next((str(one) for one in (given.id, given.other_id) if one is not None), "")
     title = f"{given.title}\n" if given.title else ""
-    record = Record(id_, title + (given.text or ""), "", source, line, features=given.features)
+    record = Record(
+        id_, title + "\n".join(filter(None, (given.text, given.abstract))), "", source, line, features=given.features
+    )
     if given.entities is not None:
         rows = (
-            one if isinstance(one, tuple) else (one.start, one.end, one.type or one.label) for one in given.entities
+            one if isinstance(one, tuple) else (one.start, one.end, one.type or one.label or one.entity_group)
+            for one in given.entities
         )
         record.features = [Feature("", type_ or "entity", len(title) + a, len(title) + b) for a, b, type_ in rows]
+        if len({one.type == "entity" for one in record.features}) > 1:
+            record.warnings.append("some of its entities have no 'type'")
     elif given.features is not None:
-        record.extra[TAGGED] = True
+        record.extra[TAGGED], record.version = True, 1 if id_.isdecimal() else None  # A later PMID replaces it.
     return record if id_.strip() else record.note("it has no 'id' or '_id'")

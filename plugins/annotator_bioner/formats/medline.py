@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from annotator.plugin import Fit, Note, Piece, Reader, Record, Remark
 
-_ENTRY = re.compile(r"^(?=\ufeff?PMID- )", re.MULTILINE)
+_ENTRY = re.compile(r"^(?=\ufeff?PMID {0,2}- )", re.MULTILINE)
 _FIELD = re.compile(r"^\ufeff?([A-Z]{2,4}) {0,2}- ", re.MULTILINE)
 _STRAY = re.compile(r"\n(?![A-Z]{2,4} {0,2}-(?: |\n|\Z))\S")
 
@@ -36,6 +36,8 @@ class Medline(Reader):
             if stray := _STRAY.search(entry):
                 place = line + entry.count("\n", 0, stray.end())
                 yield Note(piece.source, place, record.id, "this line is neither a field such as 'AB  - ' nor indented")
+            elif len(fields.get("TI", ())) > 1:
+                yield record.note("it has two titles; the PMID of the next record must start a line")
             else:
                 yield record if record.id.isdecimal() else record.note("its PMID is not a number")
             line += entry.count("\n")

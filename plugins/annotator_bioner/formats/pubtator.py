@@ -40,10 +40,10 @@ def _add(record: Record, line: int, row: str, passage: re.Match[str] | None) -> 
     cells = [cell.strip() for cell in row.split("\t")]
     if passage and passage[1] == record.id:
         record.sequence += "\n" + passage[3] if passage[3] else ""
-    elif cells[0] == record.id and len(cells) > 4 and cells[1].isdecimal() and cells[2].isdecimal():
+    elif cells[0] == record.id and len(cells) > 4 and cells[4] and cells[1].isdecimal() and cells[2].isdecimal():
         assert record.features is not None
         record.features.append(Feature("", cells[4], int(cells[1]), int(cells[2]), cells[3]))
-    elif not (cells[0] == record.id and len(cells) > 3 and not cells[1].isdecimal()):  # A relation.
+    elif not (cells[0] == record.id and len(cells) > 3 and cells[1][:1].isalpha()):  # A relation.
         return Note(record.source, line, record.id, "this line is not its abstract, nor a mention or relation in it")
     return None
 

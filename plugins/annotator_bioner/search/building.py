@@ -100,8 +100,9 @@ def _given(record: Record) -> list[Feature]:
     BioNer().prepare(record, {})
     if TAGGED not in record.extra:
         return []
+    warned = len(record.warnings)
     BioNer().prepare_known(record, {"relabel": None})
-    if record.warnings:
+    if len(record.warnings) > warned:
         raise RecordError("its text has changed since it was annotated; remove its features to tag it again")
     return record.features or []
 

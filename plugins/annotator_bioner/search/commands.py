@@ -59,6 +59,8 @@ def search(path: str, query: str | None, queries: str | None, format_: str | Non
     check_writable(output)
     if Path(output).resolve() in (Path(one).resolve() for one in (path, queries) if one and one != "-"):
         raise UsageError(f"{output} is an input, and would be overwritten")
+    if not format_ and suffix_of(output) in (".json", ".tsv", ".csv"):
+        raise UsageError(f"the formats are {', '.join(FORMATS)}; end the name {output} in one, or give --format")
     format_ = format_ or next((one for one in FORMATS if suffix_of(output) == f".{one}"), FORMATS[0])
     opened, asked, failed = Index(path), read_queries(queries) if queries else {"1": ("", query or "")}, 0
     with complete_file(output) as file:

@@ -1,7 +1,8 @@
 """An open index, and the rankers."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -106,7 +107,15 @@ class Index:
         ]
         if not as_word and not names:
             raise QueryError("no word of the query is in the index; the commonest English words are left out")
-        return Counter(telling(words)), Counter(names)
+        return Counter([*telling(words), *self._respelled(names, words)]), Counter(names)
+
+    def _respelled(self, names: list[str], words: list[str]) -> Iterator[str]:
+        """A numbered name is one word in some texts and two in others: BRCA-1 must find BRCA1, and IL2 find IL-2."""
+        numbered = [name for name in names if re.fullmatch(r"[a-z]{2,}\d+", name)]
+        known = self._words.frequencies(numbered)
+        for name in numbered:
+            if (name in known) != (name in words):
+                yield from [name] if name in known else telling(re.findall(r"\d+|\D+", name))
 
     def _scores(self, ranker: str, words: Counter[str], names: Counter[str]) -> Floats:
         if ranker == "fused":

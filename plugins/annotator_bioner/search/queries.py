@@ -27,11 +27,13 @@ def read_queries(path: str) -> dict[str, tuple[str, str]]:
 
 def _queries(path: str) -> Iterator[tuple[str, str, str]]:
     if suffix_of(path) in (".tsv", ".csv"):
-        rows = read_table(path, ("id", "text"))
-        yield from ((place, id_, text) for place, (id_, text) in rows if text.lower() != "query")
+        rows = read_table(path, ("id|qid|_id", "text|query"), blanks=False)
+        yield from ((place, id_, text) for place, (id_, text) in rows)
         return
     with text_file(path) as file:
         content = file.read()
+    if "\0" in content:
+        raise DataError(f"{path}: not text, or saved as UTF-16; save it as plain text in UTF-8")
     if suffix_of(path) in (".jsonl", ".json") or content.lstrip().startswith("{"):
         for one in JsonLines().parse(Piece(path, "jsonl", 1, content)):
             if isinstance(one, Note):
@@ -39,9 +41,9 @@ def _queries(path: str) -> Iterator[tuple[str, str, str]]:
             yield f"{path}:{one.line}", one.id, one.sequence
         return
     for number, line in enumerate(content.split("\n"), 1):
-        id_, _, text = line.strip().partition("\t")
+        id_, tab, text = line.lstrip().rstrip(" ").partition("\t")
         if id_:
-            yield (f"{path}:{number}", id_, text) if text else (f"{path}:{number}", str(number), id_)
+            yield (f"{path}:{number}", id_, text) if tab else (f"{path}:{number}", str(number), id_)
 
 
 def rendered(format_: str, query: str, hits: list[Hit], ranker: str) -> Iterator[str]:
