@@ -6,7 +6,9 @@
 Whatever is held out, its relatives stay out of the TMbed set and of the unlabelled proteins.
 """
 
+import dataclasses
 import sys
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +19,7 @@ from msgspec.structs import replace
 
 import annotator
 from annotator import Model, Record
+from annotator.plugin import text_file
 from annotator.training.scores import Comparison, judge, score
 from annotator_membrane import confidence
 from annotator_membrane.topology import class_of
@@ -24,6 +27,9 @@ from annotator_membrane.topology import class_of
 PUBLISHED, STRICT = (folds(DATA / "membrane/deeptmhmm" / name) for name in ("folds.tsv", "folds_strict.tsv"))
 TEST = [one for one in deeptmhmm() if one.found_in(PUBLISHED) == "4"]
 COPIES = {"TM": 2, "SP+TM": 2, "BETA": 4}
+# The pool that the student learns from is mostly membrane proteins, so it finds too many. These log-weights for a
+# helix and a barrel correct that. They did best in the strict cross-validation, on proteins outside fold 4.
+PRIOR = (-2, -2)
 OPTIONS: dict[str, dict[str, Any]] = {"membrane-esm": ESM, "membrane": {}}
 
 
@@ -62,7 +68,8 @@ def student(held: Sequence[Record], taught_by: Model, **settings: Any) -> Model:
     others = [*unrelated(tmbed()[0], held), *unrelated(tmbed()[1], held), *taught]
     barrels = [one for one in taught if "B" in one.labels]
     settings = {"iterations": 20, "noise": 0.15, "learning_rate": 0.005} | settings
-    return annotator.train([*balanced(own), *others, *barrels * 3], "membrane", "neural", jobs=1, **settings)
+    model = annotator.train([*balanced(own), *others, *barrels * 3], "membrane", "neural", jobs=1, **settings)
+    return shifted(model, *PRIOR)
 
 
 def _sure(result: annotator.Result) -> str:
@@ -90,12 +97,37 @@ def reliability(judged: list[tuple[str, float, bool]]) -> None:
         print(f"  | {title} | {' | '.join(cells)} |")
 
 
+def yeast(model: Model) -> None:
+    """Our classes beside DeepTMHMM's predictions."""
+    regions: dict[str, str] = {}
+    with text_file(DATA / "proteins/predictions/yeast_fungidb.deeptmhmm.txt.gz") as file:
+        for id_, region, *_ in (line.split("\t") for line in file if "\t" in line):
+            regions[id_] = regions.get(id_, "") + {"signal": "S", "TMhelix": "M", "Beta sheet": "B"}.get(region, "O")
+    results = annotator.annotate(DATA / "proteins/proteomes/yeast_fungidb.fasta.gz", models=model, jobs=1)
+    pairs = Counter((class_of(regions[one.id]), one.attributes["membrane_class"]) for one in results)
+    agreeing = sum(count for (theirs, ours), count in pairs.items() if theirs == ours)
+    print(f"  yeast: {agreeing / len(results):.1%} agree; by DeepTMHMM's class and ours: {pairs.most_common()}")
+
+
 def strict(names: Sequence[str]) -> None:
     for fold in names or "01234":
         held = [one for one in deeptmhmm() if one.found_in(STRICT) == fold]
         large = teacher(held, iterations=4)
         large.save(WORK / f"membrane-esm-{fold}.npz")
         student(held, large, iterations=4).save(WORK / f"membrane-{fold}.npz")
+
+
+def shifted(model: Model, helix: float, barrel: float) -> Model:
+    """The model with these log-weights added for each helix and for a barrel."""
+    graph, weights = model.labeller.grammar.graph, model.weights.copy()
+    labels = np.array([*np.array(graph.labels)[graph.label], ""])
+    before, after = labels[graph.source], labels[graph.target]
+    wanted = helix * ((before != "M") & (after == "M")) + barrel * ((before == "S") & (after == "P"))
+    by_rule = np.column_stack([graph.arc_weights(rule) for rule in np.eye(graph.rules)])
+    change = np.linalg.lstsq(by_rule, wanted)[0]
+    assert np.allclose(by_rule @ change, wanted, atol=1e-6)
+    model.labeller.arrays(weights)["members"][:, : graph.rules] += change
+    return dataclasses.replace(model, weights=weights)
 
 
 def finish(name: str, model: Model, sources: list[str]) -> None:
@@ -127,3 +159,4 @@ elif __name__ == "__main__":
     small = student(TEST, large)
     finish("membrane-esm", large, ["deeptmhmm", "tmbed", "esm2"])
     finish("membrane", small, ["deeptmhmm", "tmbed", "proteomes", "esm2"])
+    yeast(small)
