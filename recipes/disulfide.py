@@ -12,10 +12,11 @@ from common import DATA, ESM, bundle, fields, figures, records
 from msgspec.structs import replace
 
 import annotator
-from annotator import Model, Record
+from annotator import Feature, Model, Record
 from annotator.plugin import Annotation, read_table
 from annotator.run.labelling import meet_requirements
 from annotator.training.scores import Comparison, Verdict, judge, score
+from annotator_disulfide.jsonl import INTERCHAIN
 
 NAMES = ("pdb_chains", "pdb_bonded_extra", "swissprot_bonded", "localisation_deeploc")
 CHAINS, EXTRA, SWISSPROT, LOCATED = (records(DATA / f"disulfide/{name}.jsonl.gz") for name in NAMES)
@@ -46,6 +47,15 @@ def whole(source: str, longest: int) -> list[Record]:
     return chosen
 
 
+def partly_known(record: Record) -> Record:
+    """Swiss-Prot lacks many bonds, so in a secreted or membrane protein a cysteine without one is unknown, not free."""
+    if record.extra["membrane"].attributes["membrane_class"] == "GLOB":
+        return record
+    ends = {end for one in record.features for end in (one.start, one.end - 1)}
+    unknown = [at for at, residue in enumerate(record.sequence) if residue == "C" and at not in ends]
+    return replace(record, features=[*record.features, *(Feature("", INTERCHAIN, at, at + 1) for at in unknown)])
+
+
 def training_set(settings: dict[str, Any]) -> list[Record]:
     chains = [one for one in (*CHAINS, *EXTRA) if KNOWN[one.id]["nr30"] or "esm" not in settings]
     if settings.get("mature"):
@@ -53,7 +63,8 @@ def training_set(settings: dict[str, Any]) -> list[Record]:
     # A chain has lost its signals, so what they would predict is unknown, and all of it may bond.
     chains = [replace(one, extra={"membrane": Annotation([]), "localisation": Annotation([])}) for one in chains]
     longest = SHORT if "esm" in settings else 1500
-    return [*chains, *whole("swissprot_2003_2005", longest), *whole("presumed", longest)]
+    # Most of a proteome is like the presumed proteins, so they count twice.
+    return [*chains, *map(partly_known, whole("swissprot_2003_2005", longest)), *whole("presumed", longest) * 2]
 
 
 def test_sets(settings: dict[str, Any]) -> dict[str, list[Record]]:
