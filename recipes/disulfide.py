@@ -63,8 +63,10 @@ def training_set(settings: dict[str, Any]) -> list[Record]:
     # A chain has lost its signals, so what they would predict is unknown, and all of it may bond.
     chains = [replace(one, extra={"membrane": Annotation([]), "localisation": Annotation([])}) for one in chains]
     longest = SHORT if "esm" in settings else 1500
-    # Most of a proteome is like the presumed proteins, so they count twice.
-    return [*chains, *map(partly_known, whole("swissprot_2003_2005", longest)), *whole("presumed", longest) * 2]
+    bonded = list(map(partly_known, whole("swissprot_2003_2005", longest)))
+    # The full-length proteins are few beside the chains, and are what the model is for, so they count several times.
+    exported = [one for one in bonded if one.extra["membrane"].attributes["membrane_class"] != "GLOB"]
+    return [*chains, *bonded, *exported * 3, *whole("presumed", longest) * 2]
 
 
 def test_sets(settings: dict[str, Any]) -> dict[str, list[Record]]:
