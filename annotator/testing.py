@@ -101,10 +101,10 @@ def check_reader(name: str, sample: PathLike) -> None:
     reader = plugins().readers[name]
     with text_file(sample) as file:
         text = file.read()
-    whole = _parsed(reader, [Piece("sample", name, 1, text, head=text[:1000])])
+    whole = _parsed(reader, [Piece(Path(sample).name, name, 1, text, head=text[:1000])])
     _require(whole and all(isinstance(one, Record) for one in whole), f"it must read the sample: {whole[:3]}")
     with text_file(sample) as file:
-        pieces = _parsed(reader, list(streamed("sample", reader, file.read(), file, repeat(1))))
+        pieces = _parsed(reader, list(streamed(Path(sample).name, reader, file.read(), file, repeat(1))))
     _require(pieces == whole, "cutting a file at its borders must change no record, id or line")
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, Path(sample).name)
@@ -113,7 +113,7 @@ def check_reader(name: str, sample: PathLike) -> None:
     _require(found == [(one.id, one.sequence) for one in whole], "no other reader may fit the sample better")
     for size in range(1, len(text), len(text) // 50 + 1):
         with suppress(DataError):  # Any other error is the reader's fault, and goes to the caller.
-            _parsed(reader, [Piece("sample", name, 1, text[:size], head=text[:1000])])
+            _parsed(reader, [Piece(Path(sample).name, name, 1, text[:size], head=text[:1000])])
 
 
 def check_writer(name: str, results: Sequence[Result]) -> None:

@@ -77,8 +77,8 @@ def _network() -> Row:
     batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins, model.task.group)]
     operations = each * model.labeller.settings["members"] * sum(batch.positions for batch in batches)
     ours = operations / sum(seconds(partial(model.lattice, batch)) for batch in batches) / 1e9
-    square = np.ones((1500, 1500), np.float32)
-    peak = 2 * len(square) ** 3 / seconds(lambda: square @ square.copy(), 5) / 1e9
+    left, right, product = np.ones((3, 1500, 1500), np.float32)
+    peak = 2 * len(left) ** 3 / seconds(lambda: np.matmul(left, right, out=product), 5) / 1e9
     peer = f"a large float32 matrix product {peak:.0f}"
     return Row("Scoring by the default network", f"{ours:.0f} GFLOP/s", peer, f"{ours / peak:.0%}", "50%")
 

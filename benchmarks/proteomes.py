@@ -17,7 +17,7 @@ UNIPROT = 250e6
 
 def _speed(proteins: list[Record], folder: Path) -> Iterator[Row]:
     few, residues = [one.sequence for one in proteins[::100]], sum(len(one.sequence) for one in proteins)
-    theirs = sum(map(len, few)) / seconds(lambda: [pyTMHMM.predict(one, compute_posterior=True) for one in few], 1)
+    theirs = sum(map(len, few)) / seconds(lambda: [pyTMHMM.predict(one, compute_posterior=True) for one in few], 2)
     costs = {name: least([*ANNOTATE, YEAST, "-m", name]) for name in ("membrane", "membrane-linear")}
     for name, target in (("membrane", 25), ("membrane-linear", 40)):
         yield rates(f"`-m {name}` on yeast", "residues", residues / costs[name].cpu, "pyTMHMM", theirs, target)

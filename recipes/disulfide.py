@@ -6,6 +6,7 @@ Each is cross-validated on the data's five folds, and then trained on all of the
 import sys
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from typing import Any
 
 from common import DATA, ESM, bundle, fields, figures, records
@@ -117,9 +118,12 @@ def yeast(model: Model) -> None:
     table = read_table(DATA / "proteins/uniprot/yeast.keywords.tsv.gz", ("accession", "disulfide_bond"))
     marked = {accession for _, (accession, keyword) in table if keyword == "1"}
     results = annotator.annotate(DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz", models=model, jobs=1)
-    for wanted in (True, False):
-        own = [bool(one.features) for one in results if (one.id.split("|")[1] in marked) == wanted]
-        print(f"  yeast, {'with' if wanted else 'without'} the keyword: {sum(own)} of {len(own)} get a bond")
+    trained_on = training_set({})
+    seen = {one.sequence for one in trained_on} | {KNOWN.get(one.id, {}).get("uniprot") for one in trained_on}
+    unseen = [one for one in results if seen.isdisjoint((one.sequence, one.id.split("|")[1]))]
+    for (name, proteins), wanted in product((("yeast", results), ("not trained on", unseen)), (True, False)):
+        own = [bool(one.features) for one in proteins if (one.id.split("|")[1] in marked) == wanted]
+        print(f"  {name}, {'with' if wanted else 'without'} the keyword: {sum(own)} of {len(own)} get a bond")
 
 
 if __name__ == "__main__":

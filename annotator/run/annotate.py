@@ -14,7 +14,7 @@ from annotator import registry
 from annotator.errors import UsageError
 from annotator.files import PathLike, check_writable, is_stream
 from annotator.lattice.decoders import check_decoder
-from annotator.models.model import Model, Models, default_model, load_models
+from annotator.models.model import Model, Models, bundled_model, default_model, load_models
 from annotator.options import resolve
 from annotator.records import Result
 from annotator.run.constraints import Constraints
@@ -126,8 +126,11 @@ def _run(
     started, inputs = time.monotonic(), Inputs(sources, input_format)
     read = (models, constraints, genome_gff, list(options.values()))
     refuse_as_output(output, sources, *read)
+    writer = target.writer if target else None
+    if writer and writer.needs and not (tasks or models):
+        tasks = writer.needs
     asked = _choose(tasks, models, inputs.content)
-    running, writer = in_running_order(asked), target.writer if target else None
+    running = in_running_order(asked)
     resolved = resolve(options, [*options_of(running), *(writer.options if writer else ())], {})
     known = Constraints(constraints, running) if constraints else None
     if genome_gff and asked[0].task.content == "text":
@@ -185,7 +188,8 @@ def _choose(tasks: str | Sequence[str], models: Models, content: str | None) -> 
     chosen = load_models(models)
     for name in [tasks] if isinstance(tasks, str) else tasks:
         if name not in {model.task.name for model in chosen}:
-            chosen.append(default_model(name))
+            required = (bundled_model(one) for model in list(chosen) for one in model.requires)
+            chosen.append(next((one for one in required if one.task.name == name), None) or default_model(name))
     bundled = (task for task in registry.plugins().tasks.values() if task.default_model)
     chosen = chosen or [default_model(task.name) for task in bundled if task.content == (content or "sequence")]
     if not chosen:

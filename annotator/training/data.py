@@ -12,7 +12,7 @@ import numpy as np
 from annotator.errors import DataError, RecordError, UsageError
 from annotator.grammar.compiler import Grammar
 from annotator.lattice.lattice import Lattice
-from annotator.options import Options
+from annotator.options import RELABEL, Options
 from annotator.records import Note, Record, Remark
 from annotator.run.inputs import Inputs, Sources
 from annotator.run.labelling import dead_ends, groups, survivors
@@ -47,7 +47,7 @@ class Data:
     def keep_labelled(self) -> None:
         def check(record: Record) -> None:
             if record.labels is None and record.features is None:
-                raise RecordError("it has no labels; give three-line files, or its features in another file")
+                raise RecordError(f"it has no labels for '{self.task.name}'; docs/training.md lists the formats")
 
         self.keep(check)
 
@@ -104,12 +104,14 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
     data = Data(task, records, strict)
     data.reject([*(one for one in found if type(one) is Note), *orphans])
 
+    given = {id(record): len(record.features or ()) for record in records}  # A task may drop those that it ignores.
+
     def prepare(record: Record) -> None:
         task.prepare_known(record, options)
         task.prepare(record, options)
 
     data.keep(prepare)
-    _report_ignored(data.records, task)
+    _report_ignored(data.records, task, sum(given[id(record)] for record in data.records))
     uses = Counter((record.id, record.sequence) for record in data.records)
     if repeated := [id_ for (id_, _), count in uses.items() if count > 1]:
         log.warning("%d records, such as %s, are given more than once, and count each time", len(repeated), repeated[0])
@@ -119,16 +121,17 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
     return data
 
 
-def _report_ignored(records: Sequence[Record], task: Task) -> None:
+def _report_ignored(records: Sequence[Record], task: Task, features: int) -> None:
     """A feature of an unknown type would silently count as no feature."""
     ignored = Counter(type_ for record in records for type_ in record.extra.pop(IGNORED, ()))
-    understood = sum(len(record.features or ()) for record in records) - ignored.total()
+    understood = features - ignored.total()
     del ignored[task.record_term]
     listed = ", ".join(f"{type_} ({count:,})" for type_, count in ignored.most_common(12))
+    listed += "; --relabel TYPE=LABEL maps them" * (RELABEL in task.options)
     if ignored and not understood:
-        raise DataError(f"no feature has a type that '{task.name}' knows: {listed}; --relabel TYPE=LABEL maps them")
+        raise DataError(f"no feature has a type that '{task.name}' knows: {listed}")
     if ignored:
-        log.warning("features that '%s' ignores unless --relabel maps them: %s", task.name, listed)
+        log.warning("features that '%s' ignores: %s", task.name, listed)
 
 
 def _joined(records: list[Record]) -> tuple[list[Record], list[Note]]:

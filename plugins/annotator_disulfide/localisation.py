@@ -29,7 +29,7 @@ from annotator.plugin import (
     read_table,
 )
 from annotator_disulfide.composition import Composition
-from annotator_proteins import PROTEIN_OPTIONS, check_protein_file, clean_protein
+from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, Esm, check_protein_file, clean_protein
 
 PLACES = ("secretory", "cytoplasm", "nucleus", "mitochondrion", "chloroplast")
 _SYNONYMS = {
@@ -58,7 +58,13 @@ LOCATIONS = Option("locations", "A table of id and location, for proteins whose 
 class Localisation(Task):
     name = "localisation"
     default_model = "localisation"
-    options = (*PROTEIN_OPTIONS, MATURE, ORGANISM, LOCATIONS)
+    options = (
+        *PROTEIN_OPTIONS,
+        MATURE,
+        ORGANISM,
+        LOCATIONS,
+        *(one for one in ENCODER_OPTIONS if one.name != "profiles"),
+    )
     training_shard = 2_000_000
     minibatch = 64
     record_term = "polypeptide"
@@ -97,7 +103,7 @@ class Localisation(Task):
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
         if kind.generative:
             raise UsageError("the task 'localisation' needs a discriminative kind, such as crf")
-        return [Composition(not options["mature"])]
+        return [Composition(not options["mature"]), *([Esm.of(options, kind, whole=True)] if options["esm"] else [])]
 
     def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
         return _mask([record.extra["location"] for record in batch.records])
@@ -120,6 +126,7 @@ class Localisation(Task):
 
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
         true = record.extra["location"]
+        true = "non-secretory" if record.extra.get("prokaryote") and true != "secretory" else true
         right = (annotation.attributes.get("localisation") == true, 1)
         return {"correct location": right, f"correct location, {true}": right}
 
@@ -156,7 +163,7 @@ def _locations(path: Path) -> dict[str, str]:
 @lru_cache(1)
 def _read_locations(path: Path, changed: int) -> dict[str, str]:
     table: dict[str, str] = {}
-    for line, (id_, text) in read_table(path, ("id", "location")):
+    for line, (id_, text) in read_table(path, ("id|accession|entry", "location|localisation|localization")):
         if (place := _place(text)) is None:
             raise DataError(f"{line}: '{text}' is none of {', '.join(PLACES)}")
         if table.setdefault(id_, place) != place:

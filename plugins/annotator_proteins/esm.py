@@ -1,6 +1,7 @@
 """Embeddings from the protein language model ESM-2, as an encoder."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.util import find_spec
@@ -124,8 +125,10 @@ class Esm(Encoder, frozen=True):
 def _embedding(sequence: str, location: str, device: str, folder: Path | None) -> Embedding:
     digest = hashlib.sha256(f"{CACHE_FORMAT} {location} {sequence}".encode()).hexdigest()
     path = folder / digest[:2] / f"{digest}.npy" if folder else None
+    if folder and folder.is_file():
+        raise UsageError(f"--embedding-cache takes a folder, and {folder} is a file")
     if path and path.exists():
-        with path.open("rb") as stored:
+        with suppress(ValueError, EOFError), path.open("rb") as stored:  # A damaged entry is made again.
             return Embedding(np.load(stored), np.load(stored))
     from annotator_proteins.esm_network import embed
 

@@ -37,13 +37,13 @@ def made_up(count, seed=0):
 
 def test_a_plain_run_gives_topology_location_and_bonds(proteins):
     found = {result.id: result for result in annotator.annotate(proteins)}
-    interferon = found["IFNA2_HUMAN"]
-    assert (interferon.attributes["membrane_class"], interferon.attributes["localisation"]) == ("SP", "secretory")
-    assert bonds(interferon) and not bonds(found["HBA_HUMAN"])
+    complement = found["CO9_TAKRU"]
+    assert (complement.attributes["membrane_class"], complement.attributes["localisation"]) == ("SP", "secretory")
+    assert bonds(complement) and not bonds(found["HBA_HUMAN"])
 
 
 def test_only_what_was_asked_for_is_written(proteins):
-    (result,) = annotator.annotate({"a": proteins["IFNA2_HUMAN"]}, tasks="disulfide")
+    (result,) = annotator.annotate({"a": proteins["CO9_TAKRU"]}, tasks="disulfide")
     assert {one.task for one in result.features} == {"disulfide"}
     assert set(result.attributes) == {"localisation", "localisation_confidence"}
 
@@ -149,12 +149,24 @@ def test_a_prokaryote_has_two_locations(proteins):
 
 def test_known_locations_replace_the_prediction(proteins, tmp_path):
     table = Path(tmp_path, "known.csv")
-    table.write_text("ID,Location\r\nIFNA2_HUMAN,Nucleus\r\n")
-    chosen = {name: proteins[name] for name in ("IFNA2_HUMAN", "HBA_HUMAN")}
+    table.write_text("ID,Location\r\nCO9_TAKRU,Nucleus\r\n")
+    chosen = {name: proteins[name] for name in ("CO9_TAKRU", "HBA_HUMAN")}
     (given, other), (usual, _) = annotator.annotate(chosen, locations=table), annotator.annotate(chosen)
     assert (given.attributes["localisation"], given.attributes["localisation_source"]) == ("nucleus", "given")
     assert other.attributes["localisation_source"] == "predicted"
     assert given.features != usual.features
-    table.write_text("id,location\nIFNA2_HUMAN,moon\n")
+    table.write_text("id,location\nCO9_TAKRU,moon\n")
     with pytest.raises(DataError, match=r"known\.csv:2"):
         annotator.annotate(chosen, locations=table)
+
+
+def test_features_of_other_types_neither_hide_bonds_nor_stand_for_them():
+    signal, bond = Feature("", "Signal peptide", 0, 1), Feature("", "Disulfide bond", 1, 19)
+    assert len(known(Record("a", KNOT, features=[signal, bond])).records[0].features) == 1
+    with pytest.raises(DataError, match="no feature has a type"):
+        known(Record("a", KNOT, features=[signal]))
+
+
+def test_asking_for_localisation_changes_no_bond(proteins):
+    alone, both = (annotator.annotate(proteins, models="disulfide-mature", tasks=more) for more in ((), "localisation"))
+    assert list(map(bonds, alone)) == list(map(bonds, both))

@@ -85,7 +85,8 @@ def test_a_sequence_longer_than_the_real_block():
 
 def test_a_result_does_not_depend_on_the_other_lanes():
     random = np.random.default_rng(0)
-    together = random_lattice(random, random_graph(random, 8, 30), [30, *range(10, 50)], closed=0).masked(None)
+    together = random_lattice(random, random_graph(random, 8, 30), [30, *range(10, 50)], closed=0)
+    together = replace(together, allowed=None)
     alone = replace(together, scores=together.scores[:30], bounds=np.array([0, 30]))
     among, single = (one.marginals(one.graph.label, 3) for one in (together, alone))
     assert among.log_z[0] == single.log_z[0]
