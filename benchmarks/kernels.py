@@ -14,27 +14,28 @@ from annotator.run.labelling import groups
 from annotator_proteins.alphabet import STANDARD
 
 
-def twins(follows: np.ndarray) -> tuple[annotator.Model, CategoricalHMM]:
-    """A random HMM whose transitions are those that `follows` allows, in both programs."""
+def twins(follows: np.ndarray, column: np.ndarray, label: np.ndarray) -> tuple[annotator.Model, CategoricalHMM]:
+    """A random HMM whose transitions are those that `follows` allows, with these emission classes and labels, in both programs."""
     random, states = np.random.default_rng(0), len(follows)
     peer = CategoricalHMM(states, n_features=20, n_iter=1, init_params="", implementation="scaling")
     steps = follows * random.uniform(0.1, 1, follows.shape)
     peer.transmat_ = steps / steps.sum(axis=1, keepdims=True)
-    peer.startprob_, peer.emissionprob_ = np.full(states, 1 / states), random.dirichlet(np.full(20, 5), states)
+    peer.startprob_ = np.full(states, 1 / states)
+    peer.emissionprob_ = random.dirichlet(np.full(20, 5), states)[column]
     names = [f"s{state}" for state in range(states)]
     following = [{names[to]: row[to] for to in np.flatnonzero(row)} for row in peer.transmat_]
     model = annotator.hmm(
         dict(zip(names, peer.startprob_, strict=True)),
         dict(zip(names, following, strict=True)),
         {name: dict(zip(STANDARD, row, strict=True)) for name, row in zip(names, peer.emissionprob_, strict=True)},
-        {name: "abcdef"[state % 6] for state, name in enumerate(names)},
+        {name: "abcdef"[own] for name, own in zip(names, label, strict=True)},
     )  # fmt: skip
     return model, peer
 
 
-def compare(name: str, follows: np.ndarray, every: int, targets: tuple[float, ...]) -> Iterator[Row]:
+def compare(name: str, layout: tuple[np.ndarray, ...], every: int, targets: tuple[float, ...]) -> Iterator[Row]:
     """We take all of yeast, and hmmlearn one protein in `every`. Both look up their own emissions."""
-    model, peer = twins(follows)
+    model, peer = twins(*layout)
     proteins, graph = records(YEAST), model.labeller.grammar.graph
     batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins, model.task.group)]
     few = model.task.split(proteins[::every])
@@ -43,10 +44,14 @@ def compare(name: str, follows: np.ndarray, every: int, targets: tuple[float, ..
     by_label = np.eye(6)[graph.label]
 
     def step(batch: annotator.batch.Batch) -> None:
-        model.labeller.statistics(model.weights, Examples(model.labeller.encode(batch), batch.bounds, None))
+        counts = model.labeller.statistics(model.weights, Examples(model.labeller.encode(batch), batch.bounds, None))
+        model.labeller.maximised({"counts": counts[1:], "point": model.weights})
 
-    # A near tie may fall the other way in float32.
-    assert np.mean(model.lattice(few).best_paths() == peer.decode(symbols, lengths)[1]) > 0.99
+    # Tied states make paths that are equally good, so the paths are compared by their probability.
+    path = model.lattice(few).best_paths()
+    steps = np.delete(np.log(peer.transmat_[path[:-1], path[1:]] + 1e-300), few.bounds[1:-1] - 1).sum()
+    own = steps + np.log(peer.emissionprob_[path, symbols[:, 0]]).sum() + np.log(peer.startprob_[0]) * len(lengths)
+    assert np.isclose(own, peer.decode(symbols, lengths)[0], rtol=1e-6)
     ours = model.lattice(few).marginals(graph.label, 6).posteriors
     assert np.allclose(ours, peer.predict_proba(symbols, lengths) @ by_label, atol=1e-3)
     works = [
@@ -66,5 +71,9 @@ def rows() -> Iterator[Row]:
     follows[graph.source, graph.target] = True
     follows = follows[:-1, :-1]
     follows |= np.diag(~follows.any(axis=1))
-    yield from compare(f"membrane grammar ({graph.states} states)", follows, 120, (200, 150, 100))
-    yield from compare("11 fully connected states", np.ones((11, 11), bool), 5, (8, 8))
+    yield from compare(
+        f"membrane grammar ({graph.states} states)", (follows, graph.column, graph.label), 120, (200, 150, 100)
+    )
+    yield from compare(
+        "11 fully connected states", (np.ones((11, 11), bool), np.arange(11), np.arange(11) % 6), 5, (8, 8)
+    )

@@ -13,6 +13,7 @@ from measuring import ANNOTATOR, ECOLI, PUBMED, Row, least, records, rounded, wr
 from xopen import xopen
 
 MILLION, PER_FILE, FILES = 1_000_000, 200, 20
+LONGEST = 150  # Short proteins make a quick run, and the most work for the driver beside that of the workers.
 # What is measured starts when the first shard is back, so that start-up does not count. A child would inherit this
 # process's peak memory in `getrusage`, but not in /proc.
 DRIVER = """
@@ -51,8 +52,8 @@ def _row(work: str, tenth: Run, whole: Run, worker_rate: float) -> Row:
 
 
 def _proteins(folder: Path) -> Iterator[Row]:
-    proteins = records(ECOLI)
-    paths = [write_copies(folder / f"{n}.faa", proteins, range(n)) for n in (10, 10_010)]
+    proteins = [one for one in records(ECOLI) if len(one.sequence) <= LONGEST]
+    paths = [write_copies(folder / f"{n}.faa", proteins, range(n)) for n in (10, 20_010)]
     short, long = (least([*ANNOTATOR, "annotate", path, "-j", 1, "-o", "out.jsonl.gz"], 1).cpu for path in paths)
     layouts = {
         "one gzip": lambda count: [write_copies(folder / "all.faa.gz", proteins, range(count))],
@@ -65,7 +66,7 @@ def _proteins(folder: Path) -> Iterator[Row]:
     for name, written in layouts.items():
         tenth, whole = (_run(written(count), "membrane-linear") for count in (MILLION // 10, MILLION))
         assert whole.records == MILLION
-        yield _row(f"A million proteins in {name}", tenth, whole, 10_000 / (long - short))
+        yield _row(f"A million proteins in {name}", tenth, whole, 20_000 / (long - short))
 
 
 def _abstracts(folder: Path) -> Row:

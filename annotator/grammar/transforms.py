@@ -19,10 +19,12 @@ def blocks_of_one_state(
     end: Iterable[str],
     following: Mapping[str, Iterable[str]],
     label_of: Mapping[str, str] | None = None,
+    tie_of: Mapping[str, str] | None = None,
 ) -> str:
     """The TOML of a grammar. `labels` maps each label to its description.
 
     Each block is named after its label, unless `label_of` is given: then the blocks that it lacks are silent.
+    Each has its own emission class, unless `tie_of` names one.
     """
 
     def toml(value: str | list[str]) -> str:  # JSON's strings and lists are TOML's too.
@@ -35,6 +37,7 @@ def blocks_of_one_state(
     for block, successors in following.items():
         label = block if label_of is None else label_of.get(block)
         own = "" if label is None else f"label = {toml(label)}, "
+        own += f"tie = {toml(tie_of[block])}, " if tie_of and block in tie_of else ""
         lines.append(f"{toml(block)} = {{ {own}next = {toml(list(successors))} }}")
     return "\n".join(lines) + "\n"
 

@@ -78,10 +78,18 @@ class Window:
 
         return sum_rows(self.layout, self.design @ weights)
 
-    def counts(self, flow: Floats) -> Floats:
+    def single_symbols(self) -> Integers | None:
+        """If each position sees its own symbol alone, those symbols, which are then the rows of `design`."""
+        return self.layout[0] if self.layout[3].tolist() == [0] else None
+
+    def by_symbol(self, flow: Floats) -> Floats:
+        """The flow, summed for each row of `design`."""
         from annotator.models.window_kernels import spread_rows
 
-        return self.design.T @ spread_rows(self.layout, flow)
+        return spread_rows(self.layout, flow)
+
+    def counts(self, flow: Floats) -> Floats:
+        return self.design.T @ self.by_symbol(flow)
 
 
 class DenseWindow:

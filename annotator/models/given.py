@@ -42,8 +42,11 @@ def hmm(
     label_of = {state: (labels or {}).get(state, state) for state in emissions}
     ends = [state for state, row in transitions.items() if END in row]
     following = {state: [one for one in row if one != END] for state, row in transitions.items()}
+    # States that emit alike share a column of scores, which the kernels then fetch once.
+    firsts: dict[frozenset[tuple[str, float]], str] = {}
+    tie_of = {state: firsts.setdefault(frozenset(row.items()), state) for state, row in emissions.items()}
     text = blocks_of_one_state(
-        "given", dict.fromkeys(label_of.values(), ""), begin, ends or emissions, following, label_of
+        "given", dict.fromkeys(label_of.values(), ""), begin, ends or emissions, following, label_of, tie_of
     )
     grammar, task = compile_grammar(text, "the HMM"), registry.plugins().tasks["custom"]
     task.check_grammar(grammar)

@@ -13,7 +13,7 @@ import numpy as np
 from annotator.arrays import Flags, Floats, Integers
 from annotator.lattice.lattice import Lattice
 from annotator.models import lbfgs
-from annotator.models.encoder import Features
+from annotator.models.encoder import Features, Window
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import VARIANCE, with_prior
 from annotator.options import Option, Options
@@ -77,17 +77,10 @@ class HMM(Labeller):
         return {"log_likelihood": round(log_z, 3)}
 
     def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
-        return self._lattice(self.probabilities(weights), features, bounds)[0]
-
-    def _lattice(
-        self, probabilities: Floats, features: Sequence[Features], bounds: Integers
-    ) -> tuple[Lattice, list[Floats]]:
-        """The lattice, and <e_k, x_t> for each encoder."""
-        rules, *emissions = self.arrays(probabilities).values()
-        emitted = [one.scores(table.astype(np.float32)) for one, table in zip(features, emissions, strict=True)]
-        first, *rest = map(logarithm, emitted)
+        rules, *emissions = self.arrays(self.probabilities(weights)).values()
+        first, *rest = map(_log_emissions, features, emissions)
         graph = self.grammar.graph
-        return Lattice(graph, graph.arc_weights(logarithm(rules)), sum(rest, first), bounds), emitted
+        return Lattice(graph, graph.arc_weights(logarithm(rules)), sum(rest, first), bounds)
 
     def _counts(self, weights: Floats, examples: Examples, allowed: Flags | None, exact: bool = True) -> Floats:
         """-log P(sequences, allowed labels), and the expected count of each rule and emission.
@@ -95,13 +88,12 @@ class HMM(Labeller):
         Exactly, E_k(c) = e_k(c) * sum over t of g_t(k) x_t(c) / <e_k, x_t>. The paper has the sum of
         g_t(k) x_t(c), which is the same for symbols, but for profiles can lower the likelihood.
         """
-        probabilities = self.probabilities(weights)
-        lattice, emitted = self._lattice(probabilities, examples.features, examples.bounds)
+        lattice = self.lattice(weights, examples.features, examples.bounds)
         log_z, rules, posteriors = lattice.masked(allowed).expectations()
-        _, *emissions = self.arrays(probabilities).values()
+        _, *emissions = self.arrays(self.probabilities(weights)).values()
         counts = [
-            table * one.counts(posteriors / np.maximum(chance, 1e-20)) if exact else one.counts(posteriors)
-            for one, table, chance in zip(examples.features, emissions, emitted, strict=True)
+            _emission_counts(one, table, posteriors) if exact else one.counts(posteriors)
+            for one, table in zip(examples.features, emissions, strict=True)
         ]
         return np.concatenate([[-log_z], rules, *(table.ravel() for table in counts)])
 
@@ -152,6 +144,22 @@ class HMM(Labeller):
 
     def _conditional_objective(self, total: Sum, centre: Floats, weights: Floats) -> tuple[float, Floats]:
         return with_prior(total("conditional_statistics", weights), weights - centre, self.settings["variance"])
+
+
+def _log_emissions(features: Features, table: Floats) -> Floats:
+    """log <e_k, x_t>. Where x depends on a symbol alone, it is computed once for each symbol."""
+    table = table.astype(np.float32)
+    if isinstance(features, Window) and (symbols := features.single_symbols()) is not None:
+        return logarithm(features.design @ table).take(symbols, axis=0)
+    return logarithm(features.scores(table))
+
+
+def _emission_counts(features: Features, table: Floats, posteriors: Floats) -> Floats:
+    narrow = table.astype(np.float32)
+    if isinstance(features, Window) and features.single_symbols() is not None:
+        shares = features.by_symbol(posteriors) / np.maximum(features.design @ narrow, 1e-20)
+        return table * (features.design.T @ shares)
+    return table * features.counts(posteriors / np.maximum(features.scores(narrow), 1e-20))
 
 
 def logarithm(probabilities: Floats) -> Floats:
