@@ -15,7 +15,7 @@ from annotator_proteins.alphabet import STANDARD
 
 
 def twins(follows: np.ndarray, column: np.ndarray, label: np.ndarray) -> tuple[annotator.Model, CategoricalHMM]:
-    """A random HMM whose transitions are those that `follows` allows, with these emission classes and labels, in both programs."""
+    """A random HMM with the transitions that `follows` allows and these emission classes, in both programs."""
     random, states = np.random.default_rng(0), len(follows)
     peer = CategoricalHMM(states, n_features=20, n_iter=1, init_params="", implementation="scaling")
     steps = follows * random.uniform(0.1, 1, follows.shape)

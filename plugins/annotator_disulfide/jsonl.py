@@ -29,7 +29,7 @@ class ProteinLines(Reader):
         return Fit.CERTAIN if re.match(r'\s*\{.*"sequence"\s*:\s*"', head) and '"text"' not in head else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
-        decoder = msgspec.json.Decoder(_Line)
+        decoder = msgspec.json.Decoder(_Line, strict=False)  # A data frame writes 2 as 2.0.
         for line, row in enumerate(piece.text.split("\n"), piece.line):
             try:
                 if row.strip():
