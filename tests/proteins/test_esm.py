@@ -12,6 +12,7 @@ from annotator import Record, UsageError
 from annotator_proteins import esm
 
 SMALL = "facebook/esm2_t6_8M_UR50D"
+BPTI = "RPDFCLEPPYTGPCKARIIRYFYNAKAGLCQTFVYGGCRAKRNNFKSAEDCMRTCGGA"
 
 
 @pytest.fixture
@@ -75,13 +76,17 @@ def test_training_caches_embeddings_and_tasks_share_them(labelled, tmp_path, mon
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["membrane-esm", "disulfide-esm", "disulfide-mature-esm"])
-def test_the_bundled_heads(name, proteins):
-    # Interferon alpha-2 has a signal peptide of 23 residues, and the bonds 24-121 and 52-161.
-    cut = 23 * ("mature" in name)
-    (result,) = annotator.annotate({"a": proteins["IFNA2_HUMAN"][cut:]}, models=name)
-    spans = [(one.start + cut + 1, one.end + cut) for one in result.features]
-    assert spans[0] == (1, 23) if name == "membrane-esm" else (52, 161) in spans
+@pytest.mark.parametrize(
+    ("name", "protein", "known"),
+    [
+        ("membrane-esm", "IFNA2_HUMAN", [(1, 23), (24, 188)]),
+        ("disulfide-esm", "ACH2_DROME", [(169, 183), (243, 244)]),
+        ("disulfide-mature-esm", "BPTI", [(5, 55), (14, 38), (30, 51)]),
+    ],
+)
+def test_the_bundled_heads(name, protein, known, proteins):
+    (result,) = annotator.annotate({"a": (proteins | {"BPTI": BPTI})[protein]}, models=name)
+    assert [(one.start + 1, one.end) for one in result.features] == known
 
 
 @pytest.mark.slow
