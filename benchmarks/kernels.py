@@ -72,7 +72,7 @@ def rows() -> Iterator[Row]:
     follows = follows[:-1, :-1]
     follows |= np.diag(~follows.any(axis=1))
     yield from compare(
-        f"membrane grammar ({graph.states} states)", (follows, graph.column, graph.label), 120, (200, 150, 100)
+        f"membrane grammar ({graph.states} states)", (follows, graph.column, graph.label), 120, (200, 200, 200)
     )
     yield from compare(
         "11 fully connected states", (np.ones((11, 11), bool), np.arange(11), np.arange(11) % 6), 5, (8, 8)
