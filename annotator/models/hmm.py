@@ -77,7 +77,10 @@ class HMM(Labeller):
         return {"log_likelihood": round(log_z, 3)}
 
     def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
-        rules, *emissions = self.arrays(self.probabilities(weights)).values()
+        return self._lattice(self.probabilities(weights), features, bounds)
+
+    def _lattice(self, probabilities: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
+        rules, *emissions = self.arrays(probabilities).values()
         first, *rest = map(_log_emissions, features, emissions)
         graph = self.grammar.graph
         return Lattice(graph, graph.arc_weights(logarithm(rules)), sum(rest, first), bounds)
@@ -88,9 +91,10 @@ class HMM(Labeller):
         Exactly, E_k(c) = e_k(c) * sum over t of g_t(k) x_t(c) / <e_k, x_t>. The paper has the sum of
         g_t(k) x_t(c), which is the same for symbols, but for profiles can lower the likelihood.
         """
-        lattice = self.lattice(weights, examples.features, examples.bounds)
+        probabilities = self.probabilities(weights)
+        lattice = self._lattice(probabilities, examples.features, examples.bounds)
         log_z, rules, posteriors = lattice.masked(allowed).expectations()
-        _, *emissions = self.arrays(self.probabilities(weights)).values()
+        _, *emissions = self.arrays(probabilities).values()
         counts = [
             _emission_counts(one, table, posteriors) if exact else one.counts(posteriors)
             for one, table in zip(examples.features, emissions, strict=True)

@@ -68,6 +68,7 @@ class Composition(Vectors, frozen=True):
             symbols = chains.around(owners, ends, np.array(offsets))
             parts.append(enrichment(tallies(np.repeat(owners, len(offsets)), symbols.ravel(), count)))
         second = CLASSES[chains.around(owners, starts, np.array([1]))[:, 0]]
+        # The topology is scaled up, or the many features of composition would outweigh its few.
         return [*parts, second, 3 * np.array([topology(record) for record in chains.records]).reshape(count, 5)]
 
 

@@ -105,6 +105,10 @@ def test_a_file_cut_short_is_named(tmp_path, name, saved):
         ("a.jsonl", '# Mine\n{"text": "One"}\n', "a.jsonl:2: it has no 'id'"),
         ("a.pubtator", "7|t|One\n8|a|Two\n", "a.pubtator:2: 7: this line is not its abstract"),
         ("a.conll", "One O\nTwo gene\n", "a.conll:2: .*'gene' is not a tag"),
+        ("a.nbib", "PMID- 1\nTI  - One\nSO  - J 1.PMID- 2\nTI  - Two\n", "a.nbib:1: 1: it has two titles"),
+        ("a.conll", "1\tIL-2\tB-protein\n2\tbinds\tO\n", "a.conll:1: .*counts the tokens"),
+        ("a.conll", "IL-2,B-protein\nbinds,O\n", "a.conll:1: .*not a comma"),
+        ("a.pubtator", "1|t|IL-2 binds\n1\t0.0\t4.0\tIL-2\tprotein\n", "a.pubtator:2: .*nor a mention"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, name, content, message):
@@ -206,19 +210,9 @@ def test_bioc_and_pubtator_samples_agree(samples):
     assert [(one.sequence, spans(one)) for one in xml] == [(one.sequence, spans(one)) for one in json_]
 
 
-@pytest.mark.parametrize(
-    ("name", "content", "reason"),
-    [
-        ("a.nbib", "PMID- 1\nTI  - One\nSO  - J 1.PMID- 2\nTI  - Two\n", "two titles"),
-        ("a.conll", "1\tIL-2\tB-protein\n2\tbinds\tO\n", "counts the tokens"),
-        ("a.conll", "IL-2,B-protein\nbinds,O\n", "not a comma"),
-        ("a.pubtator", "1|t|IL-2 binds\n1\t0.0\t4.0\tIL-2\tprotein\n", "nor a mention"),
-        ("a.jsonl", '{"id": 1, "text": "Sj\udcf6gren"}\n', "save the file as UTF-8"),
-    ],
-)
-def test_what_would_be_misread_is_named(cli, tmp_path, name, content, reason):
-    (tmp_path / name).write_text(content, errors="surrogateescape")
-    assert reason in cli("annotate", name).err
+def test_another_encoding_is_named(cli, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"id": 1, "text": "Sjögren"}\n', "latin-1")
+    assert "save the file as UTF-8" in cli("annotate", "a.jsonl").err
 
 
 def test_prose_that_ends_in_letters_is_no_conll(cli, tmp_path):
