@@ -43,8 +43,8 @@ def data():
 
 
 @pytest.fixture(scope="session")
-def cases(data):
-    return lambda number: next((data.parent / "cases").glob(f"{number:02}_*"))
+def cases():
+    return lambda number: next(Path(__file__).with_name("cases").glob(f"{number:02}_*"))
 
 
 @pytest.fixture(scope="session")
