@@ -3,20 +3,22 @@
 >>> results = annotator.annotate("proteome.faa")
 >>> results.write("proteome.gff3")
 
-The names here, and those of `annotator.plugin`, are the public interface. Each loads when it is first used.
+The names here, and those of `annotator.plugin`, are the public interface. What needs NumPy loads at its first use.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from annotator.errors import AnnotatorError, DataError, UsageError
+from annotator.records import Feature, Note, Record, Result, Views
+
 if TYPE_CHECKING:
-    from annotator.errors import AnnotatorError, DataError, UsageError
-    from annotator.models.given import hmm
-    from annotator.models.model import Model, load_model
-    from annotator.records import Feature, Note, Record, Result
-    from annotator.run.annotate import Results, annotate, annotate_to
-    from annotator.run.job_arrays import merge
-    from annotator.run.summary import Summary
+    from annotator.api import Results, annotate, annotate_to
+    from annotator.loading import load_model
+    from annotator.runner.parts import merge
+    from annotator.runner.summary import Summary
+    from annotator.tasks.given import hmm
+    from annotator.tasks.task import Model
     from annotator.training.crossvalidate import crossvalidate
     from annotator.training.evaluate import evaluate
     from annotator.training.scores import Comparison, Measure, Score
@@ -29,9 +31,18 @@ __all__ = [
 ]  # fmt: skip
 
 _HOMES = (
-    "errors", "records", "models.model", "models.given", "run.annotate", "run.job_arrays",
+    "tasks.task", "tasks.given", "loading", "api", "runner.parts",
     "training.scores", "training.train", "training.evaluate", "training.crossvalidate",
 )  # fmt: skip
+
+
+def _views() -> Views:
+    from annotator.show import methods
+
+    return methods
+
+
+Result._views = _views
 
 
 def __getattr__(name: str) -> Any:

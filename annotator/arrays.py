@@ -58,7 +58,7 @@ def code_points(text: str) -> Integers:
 
 
 def indices_in(alphabet: str, text: str) -> Integers:
-    """Each character's place in the alphabet, or the alphabet's length for a stranger."""
+    """Each character's place in the alphabet, or the alphabet's length if it is out of the alphabet."""
     letters = code_points(alphabet)
     table = np.full(int(letters.max(initial=0)) + 2, len(alphabet), np.int32)
     table[letters] = np.arange(len(alphabet))

@@ -3,15 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
 from annotator.arrays import Integers
 from annotator.records import Record
 
-if TYPE_CHECKING:
-    from annotator.models.encoder import Encoder, Features
+Encoded = TypeVar("Encoded", covariant=True)
+
+
+class _Encodes(Protocol[Encoded]):
+    def encode(self, batch: "Batch") -> Encoded: ...
 
 
 @dataclass(eq=False)
@@ -29,7 +32,7 @@ class Batch:
     owners: Integers
     starts: Integers
     ends: Integers
-    _encoded: dict["Encoder", "Features"] = field(default_factory=dict, init=False)
+    _encoded: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def positions(self) -> int:
@@ -40,7 +43,7 @@ class Batch:
         """Record i holds the positions `record_bounds[i]:record_bounds[i + 1]`."""
         return self.bounds[np.searchsorted(self.owners, np.arange(len(self.records) + 1))]
 
-    def encode(self, encoder: "Encoder") -> "Features":
+    def encode(self, encoder: _Encodes[Encoded]) -> Encoded:
         """The encoder's features, computed once however many models ask."""
         if encoder not in self._encoded:
             self._encoded[encoder] = encoder.encode(self)

@@ -1,6 +1,5 @@
 """The engine's own task, kinds and formats, registered like any plugin's."""
 
-from annotator.custom import Custom
 from annotator.formats.base import Reader, Writer
 from annotator.formats.fasta import Fasta, ThreeLine
 from annotator.formats.gff3 import GffReader, GffWriter
@@ -14,7 +13,8 @@ from annotator.models.labeller import Labeller
 from annotator.models.memm import MEMM
 from annotator.models.neural import Neural
 from annotator.models.symbols import Place, Symbols
-from annotator.task import Task
+from annotator.tasks.custom import Custom
+from annotator.tasks.task import Task
 
 
 @hookimpl

@@ -2,26 +2,24 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import click
 import pluggy
 
-if TYPE_CHECKING:
-    import click
-
-    from annotator.formats.base import Reader, Writer
-    from annotator.models.encoder import Encoder
-    from annotator.models.labeller import Labeller
-    from annotator.models.model import BundledModel
-    from annotator.task import Task
+from annotator.formats.base import OutputFormat, Reader
+from annotator.models.encoder import Encoder
+from annotator.models.labeller import Labeller
+from annotator.models.storage import BundledModel
+from annotator.tasks.step import Step
+from annotator.tasks.task import Task
 
 hookspec = pluggy.HookspecMarker("annotator")
 hookimpl = pluggy.HookimplMarker("annotator")
 
 
 @hookspec
-def annotator_tasks() -> Iterable["Task"]:
-    """Tasks, for `-t`."""
+def annotator_tasks() -> Iterable[Task | type[Step]]:
+    """Tasks, for `-t`, and the classes of steps."""
     return ()
 
 
@@ -32,24 +30,24 @@ def annotator_grammars() -> Iterable[Path]:
 
 
 @hookspec
-def annotator_encoders() -> Iterable[type["Encoder"]]:
+def annotator_encoders() -> Iterable[type[Encoder]]:
     """The encoder classes that model files may name."""
     return ()
 
 
 @hookspec
-def annotator_models() -> Iterable["type[Labeller] | BundledModel"]:
+def annotator_models() -> Iterable[type[Labeller] | BundledModel]:
     """Kinds, for `--kind`, and trained models, for `-m`."""
     return ()
 
 
 @hookspec
-def annotator_formats() -> Iterable["Reader | Writer"]:
+def annotator_formats() -> Iterable[Reader | OutputFormat]:
     """Input and output formats."""
     return ()
 
 
 @hookspec
-def annotator_commands() -> Iterable["click.Command"]:
+def annotator_commands() -> Iterable[click.Command]:
     """Further commands."""
     return ()

@@ -18,6 +18,7 @@ class Option:
         type: `bool` (a flag), `int`, `float`, `str` or `pathlib.Path`.
         training: Only training reads it; the model keeps what it needs.
         labelled: It concerns known labels, so evaluation reads it too, and annotation does not.
+        affects_results: If not, it only says where or how fast work is done, and a resumed run may change it.
     """
 
     name: str
@@ -29,10 +30,15 @@ class Option:
     most: float = math.inf
     training: bool = False
     labelled: bool = False
+    affects_results: bool = True
 
     @property
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
+
+    def takes_same_values(self, other: "Option") -> bool:
+        """Whether one flag can stand for both."""
+        return all(getattr(self, one) == getattr(other, one) for one in ("type", "default", "choices", "least", "most"))
 
     def checked(self, value: Any) -> Any:
         if self.choices and value not in self.choices:
@@ -65,7 +71,7 @@ RELABEL = Option("relabel", "Map the data's label letters or feature types to la
 def relabelling(text: str | None) -> dict[str, str]:
     mapping = {}
     for pair in text.split(",") if text else ():
-        old, _, new = (part.strip() for part in pair.rpartition("="))
+        old, _, new = (side.strip() for side in pair.rpartition("="))
         if not (old and new):
             raise UsageError(f"--relabel takes pairs such as H=M,U=?, and '{pair}' is not one")
         mapping[old] = new

@@ -5,11 +5,12 @@ from typing import Any, TypeVar
 
 from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, indices_in, native, places, ranges, runs
 from annotator.batch import Batch
-from annotator.cli.console import say
-from annotator.cli.running import long_command
+from annotator.cluster.flags import long_command
+from annotator.console import say
 from annotator.errors import DataError, RecordError, UsageError
-from annotator.files import PathLike, check_writable, complete_file, suffix_of, text_file
-from annotator.formats.base import Fit, Piece, Reader, Writer
+from annotator.files import PathLike, check_writable, complete_file, shown, suffix_of, text_file
+from annotator.formats.base import Fit, Piece, Reader, StreamWriter, Writer
+from annotator.formats.gff3 import GffLine, gff_line
 from annotator.formats.table import read_table
 from annotator.grammar.compiler import Grammar
 from annotator.grammar.transforms import blocks_of_one_state
@@ -17,29 +18,32 @@ from annotator.hookspecs import hookimpl
 from annotator.lattice.decoders import Decoded
 from annotator.lattice.lattice import Lattice
 from annotator.lattice.spans import span_probabilities
-from annotator.letters import LetterTask, prepare_letters
+from annotator.loading import load_models
 from annotator.models.encoder import DenseWindow, Encoder, Features, Window
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import Linear
-from annotator.models.model import BundledModel, Model, load_models
+from annotator.models.storage import BundledModel
 from annotator.models.symbols import Place, Width, reach_of
 from annotator.options import RELABEL, Option, Options, relabelling
-from annotator.records import Annotation, Feature, Note, Record, Remark, Result
-from annotator.run.inputs import read_records
-from annotator.run.labelling import annotations_of
-from annotator.run.process import processed
-from annotator.run.summary import Summary
-from annotator.task import IGNORED, Look, Measures, Task, segment_measures
+from annotator.pipeline.pipeline import Pipeline, annotations_of
+from annotator.records import Annotation, Feature, Note, Placement, Record, Remark, Result, Slot
+from annotator.runner.inputs import read_records
+from annotator.runner.processed import processed
+from annotator.runner.summary import Summary
+from annotator.tasks.letters import LetterTask, prepare_letters
+from annotator.tasks.step import Step
+from annotator.tasks.task import IGNORED, IGNORED_TYPES, Look, Measures, Model, Task, segment_measures
 
 __all__ = [
-    "IGNORED", "RELABEL", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow", "Encoder",
-    "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "Grammar", "Integers", "Labeller", "Lattice",
-    "LetterTask", "Linear", "Look", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece", "Place",
-    "Reader", "Record", "RecordError", "Remark", "Result", "State", "Sum", "Summary", "Task", "UsageError", "Width",
-    "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points",
-    "compiled", "complete_file", "hookimpl", "indices_in", "load_models", "long_command", "native", "places",
-    "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table", "relabelling", "runs", "say",
-    "segment_measures", "span_probabilities", "suffix_of", "text_file",
+    "IGNORED", "IGNORED_TYPES", "RELABEL", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow",
+    "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "GffLine", "Grammar", "Integers",
+    "Labeller", "Lattice", "LetterTask", "Linear", "Look", "Measures", "Model", "Note", "Option", "Options", "PathLike",
+    "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark", "Result", "Slot", "State",
+    "Step", "StreamWriter", "Sum", "Summary", "Task", "UsageError", "Width", "Window", "Writer", "annotations_of",
+    "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled", "complete_file", "gff_line",
+    "hookimpl", "indices_in", "load_models", "long_command", "native", "places", "prepare_letters", "processed",
+    "ranges", "reach_of", "read_records", "read_table", "relabelling", "runs", "say", "segment_measures", "shown",
+    "span_probabilities", "suffix_of", "text_file",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -1,13 +1,16 @@
 """What flows through a run: records in, results out. Offsets are 0-based and half-open."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, TypeVar
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 Value = TypeVar("Value")
-_DATABASES = ("sp", "tr", "gi", "ref", "gb", "emb", "dbj", "pdb")
+_TAG = re.compile("[a-z]{2,3}")  # In an id such as sp|P0|X, it says where the next field comes from.
 
 
 class Placement(Struct):
@@ -24,7 +27,10 @@ class Feature(Struct, omit_defaults=True):
     Attributes:
         score: A posterior probability, where the model has them.
         model: The model that found it, where several ran for its task.
-        genome: With `--genome-gff`, its codons in each copy of the gene.
+        genome: Where a step has placed it, its bases in each copy of the gene.
+        attributes: What else is known of it, such as an entity's identifier.
+        strand: "+" or "-", in a sequence that has two.
+        phase: How many of its letters come before its first whole codon.
     """
 
     task: str
@@ -35,6 +41,14 @@ class Feature(Struct, omit_defaults=True):
     score: float | None = None
     model: str | None = None
     genome: list[Placement] | None = None
+    attributes: dict[str, Any] | None = None
+    strand: str | None = None
+    phase: int | None = None
+
+    def details(self) -> dict[str, Any]:
+        """Its strand, phase and attributes, as far as it has them."""
+        given = {"strand": self.strand, "phase": self.phase, **(self.attributes or {})}
+        return {name: value for name, value in given.items() if value is not None}
 
 
 class Note(Struct):
@@ -54,6 +68,20 @@ class Remark(Note):
     """A note that rejects nothing."""
 
 
+class Annotation(Struct):
+    """What one model says of one record.
+
+    Attributes:
+        probabilities: Those of the classes of the whole record, for the models that require this one. No result
+            holds them.
+    """
+
+    features: list[Feature]
+    labels: str | None = None
+    attributes: dict[str, Any] = {}
+    probabilities: list[float] | None = None
+
+
 class Record(Struct):
     """One sequence or document.
 
@@ -65,7 +93,8 @@ class Record(Struct):
         deleted: The record only withdraws earlier ones with its id.
         layout: The sequence as the file had it, from the line after `line`, to place errors.
         warnings: What a task found odd but could work with.
-        extra: What a plugin's reader or encoder keeps for later steps.
+        extra: What readers, tasks and encoders keep for later. A `Slot` gives typed access to it.
+        annotations: By task, what the models that the current one requires have found.
     """
 
     id: str
@@ -80,12 +109,17 @@ class Record(Struct):
     layout: str = ""
     warnings: list[str] = []
     extra: dict[str, Any] = {}
+    annotations: dict[str, Annotation] = {}
+
+    def copy(self) -> "Record":
+        """A record that can be prepared and labelled without changing this one."""
+        return replace(self, warnings=list(self.warnings), extra=dict(self.extra), annotations=dict(self.annotations))
 
     def names(self) -> list[str]:
         """What another file may call this record, best first: `sp|P0|X` and `P0|X` are also `P0`."""
         first, *rest = self.id.split("|")
-        parts = [part for part in rest if part not in ("", *_DATABASES)] if first in _DATABASES else [first]
-        return [self.id, f"{self.id} {self.description}", *parts]
+        tagged = [field for field in rest if field and not _TAG.fullmatch(field)] if _TAG.fullmatch(first) else []
+        return [self.id, f"{self.id} {self.description}", *tagged, first]
 
     def found_in(self, table: Mapping[str, Value]) -> Value | None:
         return next((table[name] for name in self.names() if name in table), None)
@@ -101,12 +135,36 @@ class Record(Struct):
         return Note(self.source, line, self.id, reason)
 
 
-class Annotation(Struct):
-    """What one model says of one record."""
+@dataclass(frozen=True)
+class Slot(Generic[Value]):
+    """A typed place in each record's `extra`. Its owner declares it once, as in `PROFILE = Slot[Floats]("profile")`."""
 
-    features: list[Feature]
-    labels: str | None = None
-    attributes: dict[str, Any] = {}
+    name: str
+
+    def __contains__(self, record: Record) -> bool:
+        return self.name in record.extra
+
+    def __getitem__(self, record: Record) -> Value:
+        return record.extra[self.name]
+
+    def __setitem__(self, record: Record, value: Value) -> None:
+        record.extra[self.name] = value
+
+    def get(self, record: Record, default: Value) -> Value:
+        return record.extra.get(self.name, default)
+
+    def setdefault(self, record: Record, default: Value) -> Value:
+        return record.extra.setdefault(self.name, default)
+
+
+class Views(Protocol):
+    """How results are shown."""
+
+    def seq_record(self, result: "Result") -> Any: ...
+
+    def save_diagram(self, result: "Result", output: str | os.PathLike[str]) -> None: ...
+
+    def view(self, result: "Result") -> str: ...
 
 
 class Result(Struct, omit_defaults=True, kw_only=True):
@@ -117,8 +175,11 @@ class Result(Struct, omit_defaults=True, kw_only=True):
         labels: By task, one letter a position.
         posteriors: By task and label, one probability a position; only on request.
         positions: Where a task's positions are not the letters, the start and end of each.
-        genome: With `--genome-gff`, the codons of each copy of its gene.
+        genome: Where a step has placed it, the bases of each copy of its gene.
     """
+
+    # Drawing needs the installed tasks, which are far above plain data, so the package hands the views in.
+    _views: ClassVar[Callable[[], Views]]
 
     id: str
     description: str | None = None
@@ -135,24 +196,20 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     def rows(self) -> list[dict[str, Any]]:
         """For a data frame: one row for each feature, or one if there is none, each with the attributes."""
         columns = ("task", "type", "start", "end", "score", "text", "model")
+        if not self.features:
+            return [{"id": self.id, **dict.fromkeys(columns), **self.attributes}]
         return [
-            {"id": self.id, **{name: getattr(feature, name, None) for name in columns}, **self.attributes}
-            for feature in self.features or [None]  # type: ignore[list-item]
+            {"id": self.id, **{name: getattr(one, name) for name in columns}, **self.attributes, **one.details()}
+            for one in self.features
         ]
 
     def to_biopython(self) -> Any:
         """A `SeqRecord` with the features, the attributes as annotations, and the labels as letter annotations."""
-        from annotator.show.biopython import seq_record
-
-        return seq_record(self)
+        return Result._views().seq_record(self)
 
     def plot(self, output: str | os.PathLike[str]) -> None:
         """Save the diagram of a sequence, as SVG or PNG."""
-        from annotator.show.diagram import save_diagram
-
-        save_diagram(self, output)
+        Result._views().save_diagram(self, output)
 
     def _repr_html_(self) -> str:
-        from annotator.show.views import view
-
-        return view(self)
+        return Result._views().view(self)

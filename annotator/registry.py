@@ -4,21 +4,20 @@ import logging
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+import click
 import pluggy
 
 from annotator import hookspecs
 from annotator.errors import AnnotatorError, UsageError, suggestion
-from annotator.formats.base import Reader, Writer
+from annotator.formats.base import OutputFormat, Reader
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
-
-if TYPE_CHECKING:
-    import click
-
-    from annotator.models.model import BundledModel
-    from annotator.task import Task
+from annotator.models.storage import BundledModel
+from annotator.options import Option
+from annotator.tasks.step import Step
+from annotator.tasks.task import Task
 
 Thing = TypeVar("Thing")
 
@@ -52,20 +51,22 @@ class Plugins:
 
     def __init__(self, points: list[EntryPoint]) -> None:
         self.tasks: Catalogue[Task] = Catalogue("task")
+        self.steps: Catalogue[type[Step]] = Catalogue("step")
         self.kinds: Catalogue[type[Labeller]] = Catalogue("kind")
         self.grammars: Catalogue[Path] = Catalogue("grammar")
         self.encoders: Catalogue[type[Encoder]] = Catalogue("encoder")
         self.models: Catalogue[BundledModel] = Catalogue("model")
         self.readers: Catalogue[Reader] = Catalogue("input format")
-        self.writers: Catalogue[Writer] = Catalogue("output format")
+        self.writers: Catalogue[OutputFormat] = Catalogue("output format")
         self.commands: Catalogue[click.Command] = Catalogue("command")
         self.loaded: Catalogue[str] = Catalogue("name")
         self.broken: dict[str, str] = {}
+        self._options: dict[str, tuple[Option, str]] = {}
         for point in points:
             origin = f"{point.dist.name} {point.dist.version}" if point.dist else point.value
             try:
                 offers = self._offers(point)
-            except Exception as error:  # A stranger's code may raise anything.
+            except Exception as error:  # A plugin's code may raise anything.
                 self.broken[point.name] = f"{type(error).__name__}: {error}"
                 logging.getLogger("annotator").warning(
                     "the plugin '%s' failed to load: %s", point.name, self.broken[point.name]
@@ -74,6 +75,17 @@ class Plugins:
             self.loaded.add(point.name, origin, origin)
             for catalogue, name, thing in offers:
                 catalogue.add(name, thing, point.name)
+                for option in getattr(thing, "options", ()):
+                    self._declare(option, point.name)
+
+    def _declare(self, option: Option, plugin: str) -> None:
+        """All options of one name are one flag."""
+        earlier, owner = self._options.setdefault(option.name, (option, plugin))
+        if owner != plugin and not option.takes_same_values(earlier):
+            raise AnnotatorError(
+                f"the plugins {owner} and {plugin} declare {option.flag} with different types, defaults or limits; "
+                "rename one, or give a task its own default in `defaults_for`"
+            )
 
     @property
     def catalogues(self) -> list[Catalogue[Any]]:
@@ -89,7 +101,8 @@ class Plugins:
         def offered(hook: str) -> list[Any]:
             return [thing for things in getattr(manager.hook, f"annotator_{hook}")() for thing in things]
 
-        named: list[tuple[Catalogue[Any], Any]] = [(self.tasks, one) for one in offered("tasks")]
+        named: list[tuple[Catalogue[Any], Any]] = []
+        named += [(self.steps if isinstance(one, type) else self.tasks, one) for one in offered("tasks")]
         named += [(self.encoders, one) for one in offered("encoders")]
         named += [(self.commands, one) for one in offered("commands")]
         named += [(self.kinds if isinstance(one, type) else self.models, one) for one in offered("models")]

@@ -4,6 +4,7 @@ Each takes the name under which the installed plugin registers it, and raises As
 """
 
 import gzip
+import io
 import pickle
 import tempfile
 from collections.abc import Sequence
@@ -16,22 +17,22 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from annotator.api import Results, annotate
 from annotator.errors import DataError
 from annotator.files import PathLike, text_file
-from annotator.formats.base import Piece, Reader
+from annotator.formats.base import Piece, Reader, StreamWriter, Writer
 from annotator.lattice.decoders import decode
+from annotator.loading import load_model
 from annotator.models.labeller import Examples
-from annotator.models.model import Model, load_model
 from annotator.options import resolve
 from annotator.records import Note, Record, Remark, Result
 from annotator.registry import plugins
-from annotator.run.annotate import Results, annotate
-from annotator.run.inputs import Inputs, Sources
-from annotator.run.labelling import meet_requirements
-from annotator.run.pieces import streamed
+from annotator.runner.inputs import Inputs, Sources
+from annotator.runner.pieces import streamed
+from annotator.tasks.task import Model
 from annotator.training.data import read_data
 from annotator.training.evaluate import evaluate
-from annotator.training.plan import options_for
+from annotator.training.plan import declared_options, options_for, required_by
 from annotator.training.train import train
 
 __all__ = ["check_kind", "check_reader", "check_task", "check_writer"]
@@ -46,8 +47,8 @@ def check_task(name: str, data: Sources, kind: str = "grhcrf", **options: Any) -
     for record in records:
         task.prepare(again := deepcopy(record), options_for(task, plugins().kinds[kind], options))
         _require(again.sequence == record.sequence, "a second `prepare` must change nothing")
-    strangers = set(task.feature_types) - set(model.labeller.grammar.graph.labels)
-    _require(not strangers, f"`feature_types` must name labels of the grammar, unlike {strangers}")
+    unknown = set(task.feature_types) - set(model.labeller.grammar.graph.labels)
+    _require(not unknown, f"`feature_types` must name labels of the grammar, unlike {unknown}")
     lengths = np.repeat([len(records[owner].sequence) for owner in batch.owners], np.diff(batch.bounds))
     _require((np.diff(batch.bounds) > 0).all(), "`split` must give no empty sequence")
     _require((np.diff(batch.owners) >= 0).all(), "`split` must keep the order of the records")
@@ -121,6 +122,14 @@ def check_writer(name: str, results: Sequence[Result]) -> None:
     writer = plugins().writers[name]
     names = results._tasks if isinstance(results, Results) else {one.task for own in results for one in own.features}
     tasks, options = {task: plugins().tasks[task] for task in names}, resolve({}, writer.options, {})
+    if isinstance(writer, StreamWriter):
+        unchanged, files = deepcopy(list(results)), [io.BytesIO(), io.BytesIO()]
+        for file in files:
+            writer.write(iter(results), file, tasks, options)
+        _require(list(results) == unchanged, "`write` must not change the results")
+        _require(files[0].getvalue() == files[1].getvalue(), "`write` must not vary")
+        return
+    assert isinstance(writer, Writer)
     for result in results:
         before, text = deepcopy(result), writer.render(result, tasks, options)
         _require(result == before, "`render` must not change the result")
@@ -141,9 +150,11 @@ def _trained(data: Sources, task: str, kind: str, options: dict[str, Any]) -> tu
         model: Model = pickle.loads(pickle.dumps(load_model(Path(folder, "model.npz"))))
     resolved = options_for(model.task, plugins().kinds[kind], options)
     records = read_data(data, model.task, resolved, True, None).records
+    required = required_by(model.task, resolved, options, declared_options(model.task, plugins().kinds[kind]))
     for record in records:
         model.prepare(record, resolved)
-    meet_requirements(records, model.requires)
+        required.prepare(record)
+    required.meet_requirements(records)
     same = _agree(_annotated(records, model), _annotated(records, trained))
     _require(same, "a model's file must hold all that it has learned")
     return model, records

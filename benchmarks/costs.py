@@ -16,13 +16,16 @@ from measuring import DATA, ECOLI, PUBMED, YEAST, Row, records, seconds
 import annotator
 from annotator.lattice.lanes import schedule_of
 from annotator.lattice.lattice import Lattice
-from annotator.models import network
+from annotator.models.networks import unet
+from annotator.pipeline import labelling
+from annotator.pipeline.labelling import groups
 from annotator.registry import plugins
-from annotator.run import job, labelling, outputs, parts
-from annotator.run.labelling import groups
+from annotator.runner.chunks import Chunk
+from annotator.runner.outputs import Output
+from annotator.runner.rendering import Renderer
 
 
-def _shares(name: str, inputs: Path, task: str) -> Row:
+def _time_by_stage(name: str, inputs: Path, task: str) -> Row:
     """Reading is all that is not timed: unpacking, parsing, checking and splitting."""
     spent = Counter[str]()
 
@@ -38,7 +41,7 @@ def _shares(name: str, inputs: Path, task: str) -> Row:
         ("scoring", annotator.Model, "lattice"),
         ("decoding", labelling, "decode"),
         ("making features", type(plugins().tasks[task]), "annotate"),
-        *(("writing", *where) for where in ((job, "rendered"), (parts.Part, "fill"), (outputs.Output, "write"))),
+        *(("writing", *where) for where in ((Renderer, "text"), (Chunk, "fill"), (Output, "write"))),
     ]
     with ExitStack() as stack:
         output = Path(stack.enter_context(tempfile.TemporaryDirectory()), "out.jsonl.gz")
@@ -46,8 +49,8 @@ def _shares(name: str, inputs: Path, task: str) -> Row:
         for stage, owner, attribute in stages:
             stack.enter_context(patch.object(owner, attribute, timed(stage, getattr(owner, attribute))))
         total = seconds(lambda: annotator.annotate_to(inputs, output, tasks=task, jobs=1), 1)
-    shares = {"reading": total - spent.total(), **spent}
-    return Row(f"Shares of a run on {name}", ", ".join(f"{stage} {own / total:.0%}" for stage, own in shares.items()))
+    times = {"reading": total - spent.total(), **spent}
+    return Row(f"Time of a run on {name}", ", ".join(f"{stage} {own / total:.0%}" for stage, own in times.items()))
 
 
 def _lanes_and_fallback() -> Iterator[Row]:
@@ -71,9 +74,9 @@ def _lanes_and_fallback() -> Iterator[Row]:
 def _network() -> Row:
     """A weight costs a multiplication and an addition a position, or at the coarse level one in POOL positions."""
     model, proteins = annotator.load_model("membrane"), records(YEAST)[::4]
-    shapes = network.shapes(model.labeller.settings["channels"], model.labeller.grammar.graph.columns)
+    shapes = unet.shapes(model.labeller.settings["channels"], model.labeller.grammar.graph.columns)
     sizes = {name: int(np.prod(shape)) for name, shape in shapes.items() if "bias" not in name}
-    each = sum(2 * size / (network.POOL if name in ("down", "coarse", "up") else 1) for name, size in sizes.items())
+    each = sum(2 * size / (unet.POOL if name in ("down", "coarse", "up") else 1) for name, size in sizes.items())
     batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins, model.task.group)]
     operations = each * model.labeller.settings["members"] * sum(batch.positions for batch in batches)
     ours = operations / sum(seconds(partial(model.lattice, batch)) for batch in batches) / 1e9
@@ -85,6 +88,6 @@ def _network() -> Row:
 
 def rows() -> Iterator[Row]:
     yield _network()
-    yield _shares("yeast, `-t membrane`", YEAST, "membrane")
-    yield _shares(f"`{PUBMED[0].name}`", PUBMED[0], "bio-ner")
+    yield _time_by_stage("yeast, `-t membrane`", YEAST, "membrane")
+    yield _time_by_stage(f"`{PUBMED[0].name}`", PUBMED[0], "bio-ner")
     yield from _lanes_and_fallback()

@@ -8,9 +8,9 @@ from hmmlearn.hmm import CategoricalHMM
 from measuring import YEAST, Row, rates, records, seconds
 
 import annotator
-from annotator.grammar.loading import load_grammar
+from annotator.loading import load_grammar
 from annotator.models.labeller import Examples
-from annotator.run.labelling import groups
+from annotator.pipeline.labelling import groups
 from annotator_proteins.alphabet import STANDARD
 
 

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from xopen import xopen
 
 from annotator import Record
-from annotator.run.inputs import read_records
+from annotator.runner.inputs import read_records
 
 DATA = Path(os.environ["ANNOTATOR_DATA"])
 YEAST = DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz"

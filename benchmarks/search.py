@@ -81,7 +81,7 @@ def print_quality(path: Path) -> None:
         for models, rankers in (((), RANKERS), (ALL_MODELS, ("fused", "entities", "entities+lsi"))):
             build_index(collection.texts, path, models=models, jobs=1)
             for ranker in rankers:
-                name = f"`{ranker}`{', four models' * bool(models)}"
+                name = f"`{ranker}`, four models" if models else f"`{ranker}`"
                 rows.setdefault(name, []).extend(judged(Index(path), collection, ranker))
     for name, values in rows.items():
         print(f"| {name} | {' | '.join(f'{value:.3f}'[1:] for value in values)} |")

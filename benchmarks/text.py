@@ -13,7 +13,7 @@ import pycrfsuite
 from measuring import ANNOTATOR, DATA, PUBMED, Row, cost, least, rates, records, rounded, seconds
 
 import annotator
-from annotator.grammar.loading import load_grammar
+from annotator.loading import load_grammar
 from annotator.plugin import annotations_of
 from annotator_bioner.task import BioNer
 from annotator_bioner.tokens import tokenise
@@ -70,12 +70,15 @@ def _tagging(folder: Path, known: list[annotator.Record]) -> Iterator[Row]:
     sentences = [sentence for one in few for sentence in re.split(r"(?<=\.) |\n", one.sequence)]
     theirs = tokenise(few).positions / seconds(lambda: [tagger.tag(rich(TOKEN.findall(one))) for one in sentences])
     ours = tokenise(many).positions / seconds(lambda: annotations_of(model, many))
-    yield rates("Tagging from text with `jnlpba`", "tokens", ours, "CRFsuite", theirs, 10)
+    yield rates("Tagging from text with `jnlpba`", "tokens", ours, "CRFsuite and Python", theirs, 10)
+    featured = [pycrfsuite.ItemSequence(rich(TOKEN.findall(one))) for one in sentences]
+    alone = tokenise(few).positions / seconds(lambda: list(map(tagger.tag, featured)))
+    yield Row("The same", "", f"CRFsuite, given its features, {rounded(alone)}", f"{ours / alone:.1f}x")
 
     command = [*ANNOTATOR, "annotate", "-j", 1, "-o", "out.jsonl.gz"]
     once = least([*command, PUBMED[0]])
     words = sum(len(one.sequence.split()) for one in texts)
-    yield rates(f"`annotate {PUBMED[0].name}`", "words", words / once.cpu, "that rate,", theirs, 4)
+    yield rates(f"`annotate {PUBMED[0].name}`", "words", words / once.cpu, "CRFsuite and Python", theirs, 4)
     mean = np.mean([len(one.sequence.split()) for one in records(PUBMED[-1])])
     hours = rounded(ALL_OF_PUBMED * mean * once.cpu / words / 3600)
     yield Row(f"Projected: 38 million records of {mean:.0f} words, as in the newer file", f"{hours} core-hours")

@@ -10,7 +10,7 @@ import msgspec
 
 import annotator
 from annotator.formats.table import read_table
-from annotator.run.inputs import read_records
+from annotator.runner.inputs import read_records
 from annotator.training.scores import Comparison
 
 DATA = Path(os.environ["ANNOTATOR_DATA"])
@@ -43,7 +43,16 @@ def figures(comparison: Comparison, *starts: str) -> dict[str, Any]:
     return msgspec.to_builtins(chosen)
 
 
-def bundle(model: annotator.Model, plugin: str, name: str, sources: Sequence[str], scores: dict[str, Any]) -> None:
-    """`scores` names each run that figures come from."""
+def bundle(
+    model: annotator.Model,
+    plugin: str,
+    name: str,
+    sources: Sequence[str],
+    scores: dict[str, Any],
+    notes: Sequence[str] = (),
+) -> None:
+    """`scores` names each run that figures come from, and `notes` tell what was done to the model besides `train`."""
     model.card |= {"sources": {source: SOURCES[source] for source in sources}, "scores": scores}
+    if notes:
+        model.card["notes"] = list(notes)
     model.save(PLUGINS / plugin / "models" / f"{name}.npz")

@@ -14,8 +14,7 @@ from msgspec.structs import replace
 
 import annotator
 from annotator import Feature, Model, Record
-from annotator.plugin import Annotation, read_table
-from annotator.run.labelling import meet_requirements
+from annotator.plugin import Annotation, Pipeline, Slot, read_table
 from annotator.training.scores import Comparison, Verdict, judge, score
 from annotator_disulfide.jsonl import INTERCHAIN
 
@@ -24,6 +23,11 @@ CHAINS, EXTRA, SWISSPROT, LOCATED = (records(DATA / f"disulfide/{name}.jsonl.gz"
 KNOWN = fields(*(DATA / f"disulfide/{name}.jsonl.gz" for name in NAMES[:3]))
 PLACES = fields(DATA / f"disulfide/{NAMES[3]}.jsonl.gz")
 SHORT = 350  # The models on ESM-2 take full-length proteins up to this length, since embedding is slow.
+PRESUMED = Slot[bool]("presumed")  # Its location suggests that it has no bond.
+WEIGHTING = (
+    "Secreted and membrane proteins count four times, and those presumed to have no bond twice. "
+    "That was settled after the figures on human proteins had been seen."
+)
 SETTINGS: dict[str, dict[str, Any]] = {
     "disulfide-mature": {"mature": True, "iterations": 6, "members": 3},
     "disulfide": {"iterations": 6, "members": 2},
@@ -33,7 +37,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
 
 
 def folds_of(record: Record) -> set[int]:
-    return set(PLACES[record.id]["homolog_folds"]) if record.extra.get("presumed") else {KNOWN[record.id]["fold"]}
+    return set(PLACES[record.id]["homolog_folds"]) if record in PRESUMED else {KNOWN[record.id]["fold"]}
 
 
 @cache
@@ -42,15 +46,15 @@ def whole(source: str, longest: int) -> list[Record]:
     chosen = [one for one in SWISSPROT if KNOWN[one.id]["source"] == source]
     if source == "presumed":
         inner = [one for one in LOCATED if PLACES[one.id]["bacello_class"] in ("cytoplasm", "nucleus")]
-        chosen = [replace(one, features=[], extra={"presumed": True}) for one in inner if "C" in one.sequence]
+        chosen = [replace(one, features=[], extra={PRESUMED.name: True}) for one in inner if "C" in one.sequence]
     chosen = [one for one in chosen if len(one.sequence) <= longest]
-    meet_requirements(chosen, ("membrane", "localisation"))
+    Pipeline([], requires=("membrane", "localisation")).meet_requirements(chosen)
     return chosen
 
 
 def partly_known(record: Record) -> Record:
     """Swiss-Prot lacks many bonds, so in a secreted or membrane protein a cysteine without one is unknown, not free."""
-    if record.extra["membrane"].attributes["membrane_class"] == "GLOB":
+    if record.annotations["membrane"].attributes["membrane_class"] == "GLOB":
         return record
     ends = {end for one in record.features for end in (one.start, one.end - 1)}
     unknown = [at for at, residue in enumerate(record.sequence) if residue == "C" and at not in ends]
@@ -62,20 +66,19 @@ def training_set(settings: dict[str, Any]) -> list[Record]:
     if settings.get("mature"):
         return chains
     # A chain has lost its signals, so what they would predict is unknown, and all of it may bond.
-    chains = [replace(one, extra={"membrane": Annotation([]), "localisation": Annotation([])}) for one in chains]
+    chains = [replace(one, annotations={"membrane": Annotation([]), "localisation": Annotation([])}) for one in chains]
     longest = SHORT if "esm" in settings else 1500
     bonded = list(map(partly_known, whole("swissprot_2003_2005", longest)))
     # The full-length proteins are few beside the chains, and are what the model is for, so they count several times.
-    exported = [one for one in bonded if one.extra["membrane"].attributes["membrane_class"] != "GLOB"]
+    exported = [one for one in bonded if one.annotations["membrane"].attributes["membrane_class"] != "GLOB"]
     return [*chains, *bonded, *exported * 3, *whole("presumed", longest) * 2]
 
 
 def test_sets(settings: dict[str, Any]) -> dict[str, list[Record]]:
     if not settings.get("mature"):
         short = "esm" in settings
-        return {
-            "swissprot_human" + f", up to {SHORT} residues" * short: whole("swissprot_human", SHORT if short else 10**6)
-        }
+        name = f"swissprot_human, up to {SHORT} residues" if short else "swissprot_human"
+        return {name: whole("swissprot_human", SHORT if short else 10**6)}
     own, extra = (
         [one for one in some if KNOWN[one.id]["nr30"] and not KNOWN[one.id]["interchain"]] for some in (CHAINS, EXTRA)
     )
@@ -88,13 +91,11 @@ def trained(settings: dict[str, Any], without: int | None = None) -> Model:
 
 
 def verdicts(model: Model, proteins: Sequence[Record], settings: dict[str, Any]) -> list[Verdict]:
-    copies = [replace(one, extra=dict(one.extra)) for one in proteins]
-    options = {"allow_dna": False, "device": "cpu", **settings}
+    pipeline, copies = Pipeline([model], ESM if "esm" in settings else {}), [one.copy() for one in proteins]
     for one in copies:
-        model.task.prepare_known(one, options)
-        model.prepare(one, options)
-    meet_requirements(copies, model.requires)
-    return judge(model, copies, model.decoder)
+        model.task.prepare_known(one, pipeline.options)
+        pipeline.prepare(one)
+    return judge(pipeline, copies).get((0, model.decoder), [])
 
 
 def crossvalidated(settings: dict[str, Any], folds: Sequence[int] = range(5)) -> dict[str, Any]:
@@ -131,8 +132,11 @@ if __name__ == "__main__":
         settings, sources = SETTINGS[name], ["pdb-chains", "deeploc"]
         print(name)
         scores, model = crossvalidated(settings), trained(settings)
-        sources += ["swissprot-2003-2005"] * ("mature" not in settings) + ["esm2"] * ("esm" in settings)
-        bundle(model, "annotator_disulfide", name, sources, scores)
+        if "mature" not in settings:
+            sources.append("swissprot-2003-2005")
+        if "esm" in settings:
+            sources.append("esm2")
+        bundle(model, "annotator_disulfide", name, sources, scores, [] if settings.get("mature") else [WEIGHTING])
         if name == "disulfide":
             yeast(model)
         if name == "disulfide-mature":

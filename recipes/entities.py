@@ -15,9 +15,9 @@ from common import bundle, figures
 from corpora import NAMES, corpus, write_terms, write_unlabelled
 
 import annotator
+from annotator.cluster.pool import Pool
 from annotator.models.crf import CRF
 from annotator.plugin import Examples, Floats
-from annotator.run.pool import Pool
 from annotator.training.data import read_data
 from annotator.training.fit import fit
 from annotator.training.plan import options_for, plan_for

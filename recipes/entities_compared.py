@@ -23,4 +23,4 @@ for kind, options in TAGGERS:
     measures = annotator.evaluate(splits["test"], model, jobs=1).scores[0].measures
     names = [*(f"{one}: F1" for one in CLASSES), "entity recall", "entity precision", "entity F1"]
     cells = " | ".join(f"{100 * measures[name].value:.1f}" for name in names)
-    print(f"| `{kind}`{', degree 2' * ('degree' in options)} | {cells} |", flush=True)
+    print(f"| `{kind}`{', degree 2' if 'degree' in options else ''} | {cells} |", flush=True)

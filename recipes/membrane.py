@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 import annotator
 from annotator import Model, Record
-from annotator.plugin import text_file
+from annotator.plugin import Pipeline, text_file
 from annotator.training.scores import Comparison, judge, score
 from annotator_membrane import confidence
 from annotator_membrane.topology import class_of
@@ -30,6 +30,16 @@ COPIES = {"TM": 2, "SP+TM": 2, "BETA": 4}
 # The pool that the student learns from is mostly membrane proteins, so it finds too many. These log-weights for a
 # helix and a barrel correct that. They did best in the strict cross-validation, on proteins outside fold 4.
 PRIOR = (-2, -2)
+CALIBRATED = "Its calibration was fitted afterwards, to the strict cross-validation's models outside fold 4."
+NOTES = {
+    "membrane-esm": [CALIBRATED],
+    "membrane": [
+        "Part of its data is model-labelled, by membrane-esm.",
+        f"After training, each helix got a log-weight of {PRIOR[0]} and a barrel {PRIOR[1]}. "
+        "This prior shift was chosen on three of the strict folds.",
+        CALIBRATED,
+    ],
+}
 OPTIONS: dict[str, dict[str, Any]] = {"membrane-esm": ESM, "membrane": {}}
 
 
@@ -136,10 +146,10 @@ def finish(name: str, model: Model, sources: list[str]) -> None:
     proteins = embedded() if options else deeptmhmm()
     for fold in "01234":
         other = annotator.load_model(WORK / f"{name}-{fold}.npz")
-        held = [replace(one, extra={}) for one in proteins if one.found_in(STRICT) == fold]
+        pipeline, held = Pipeline([other], options), [one.copy() for one in proteins if one.found_in(STRICT) == fold]
         for one in held:
-            other.prepare(one, {"allow_dna": False, "device": "cpu", **options})
-        verdicts += judge(other, held, other.decoder)
+            pipeline.prepare(one)
+        verdicts += judge(pipeline, held)[0, other.decoder]
         judged += outcomes(other, [one for one in held if one.found_in(PUBLISHED) != "4"], options)
     model.parts["calibration"] = confidence.fitted(judged)
     print(name, "strict folds")
@@ -149,7 +159,7 @@ def finish(name: str, model: Model, sources: list[str]) -> None:
     print(name, "fold 4")
     scores["fold 4"] = figures(annotator.evaluate(TEST, model, jobs=1, **options), "correct")
     reliability(outcomes(model, TEST, options))
-    bundle(model, "annotator_membrane", name, sources, scores)
+    bundle(model, "annotator_membrane", name, sources, scores, NOTES[name])
 
 
 if __name__ == "__main__" and sys.argv[1] == "strict":

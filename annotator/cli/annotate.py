@@ -2,11 +2,11 @@ from typing import Any
 
 import click
 
+from annotator.api import annotate_to
 from annotator.cli import flags
-from annotator.cli.console import say
 from annotator.cli.outcome import account_for, check_summary, output_flags
-from annotator.cli.running import long_command
-from annotator.run.annotate import annotate_to
+from annotator.cluster.flags import long_command
+from annotator.console import say
 
 
 @click.command("annotate")
@@ -16,12 +16,13 @@ from annotator.run.annotate import annotate_to
 @output_flags
 @click.option("--decoder", type=flags.DECODER, help="[default: the model's]")
 @click.option("--constraints", type=click.Path(), help="A table of id, start, end and labels that are known.")
-@click.option("--genome-gff", type=click.Path(), help="Genes in GFF3: also give features in genome coordinates.")
 @click.option("--posteriors", is_flag=True, help="Write each label's probability at each position (JSON formats).")
 @flags.input_format
-@flags.declared(one for one in flags.offered("tasks", "encoders", "writers") if not (one.training or one.labelled))
+@flags.declared(
+    one for one in flags.offered("tasks", "encoders", "steps", "writers") if not (one.training or one.labelled)
+)
 @click.option("--resume", is_flag=True, help="Keep the shards that an unfinished run into OUT has done.")
-@click.option("--shard", metavar="I/N", help="Do this share of the work, and write it as a part for 'merge'.")
+@click.option("--shard", metavar="I/N", help="Do part I of N of the work, and write it for 'merge'.")
 @long_command
 def command(inputs: tuple[str, ...], output: str, strict: bool, summary_path: str | None, **settings: Any) -> None:
     """Annotate files, plain or compressed, or standard input (-).

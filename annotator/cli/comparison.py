@@ -3,7 +3,7 @@
 import click
 import msgspec
 
-from annotator.cli.console import say
+from annotator.console import say
 from annotator.training.scores import Comparison, Measure
 
 

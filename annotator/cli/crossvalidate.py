@@ -4,7 +4,7 @@ import click
 
 from annotator.cli import flags
 from annotator.cli.comparison import show
-from annotator.cli.running import long_command
+from annotator.cluster.flags import long_command
 from annotator.training.crossvalidate import crossvalidate
 from annotator.training.plan import SCHEDULE
 
@@ -21,7 +21,7 @@ from annotator.training.plan import SCHEDULE
 @flags.strict
 @flags.input_format
 @long_command
-@flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks")])
+@flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks", "encoders")])
 def command(data: tuple[str, ...], folds: str, as_json: bool, **settings: Any) -> None:
     """Compare kinds of model by cross-validation.
 

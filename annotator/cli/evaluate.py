@@ -4,7 +4,7 @@ import click
 
 from annotator.cli import flags
 from annotator.cli.comparison import show
-from annotator.cli.running import long_command
+from annotator.cluster.flags import long_command
 from annotator.training.evaluate import evaluate
 
 

@@ -6,7 +6,7 @@ import click
 from annotator.errors import UsageError
 from annotator.files import check_writable, complete_file, suffix_of
 from annotator.grammar.drawing import dot
-from annotator.grammar.loading import load_grammar
+from annotator.loading import load_grammar
 
 
 @click.group("grammar")

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from annotator.cli.console import log_to_console, say
+from annotator.console import log_to_console, say
 from annotator.errors import AnnotatorError, UsageError
 
 _COMMANDS = ("annotate", "merge", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "plugins")

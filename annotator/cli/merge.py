@@ -4,7 +4,7 @@ import click
 
 from annotator.cli import flags
 from annotator.cli.outcome import account_for, check_summary, output_flags
-from annotator.run.job_arrays import merge
+from annotator.runner.parts import merge
 
 
 @click.command("merge")

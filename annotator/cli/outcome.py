@@ -9,12 +9,12 @@ from typing import Any
 import click
 import msgspec
 
-from annotator.cli.console import say
+from annotator.console import say
 from annotator.errors import DataError, UsageError
 from annotator.files import check_writable, complete_file
 from annotator.registry import plugins
-from annotator.run.inputs import Sources, refuse_as_output
-from annotator.run.summary import Summary
+from annotator.runner.inputs import Sources, refuse_as_output
+from annotator.runner.summary import Summary
 
 FORMAT = 1
 _FLAGS = (

@@ -3,7 +3,7 @@ import click
 from annotator.errors import UsageError, suggestion
 from annotator.files import shown
 from annotator.records import Record
-from annotator.run.inputs import refuse_as_output
+from annotator.runner.inputs import refuse_as_output
 from annotator.show.reading import read_results
 
 

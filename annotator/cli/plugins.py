@@ -3,7 +3,7 @@ from pathlib import Path
 
 import click
 
-from annotator.cli.console import say
+from annotator.console import say
 from annotator.errors import DataError
 from annotator.registry import plugins
 from annotator.scaffold import write_plugin

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import click
 
-from annotator.cli.console import say
+from annotator.console import say
 from annotator.errors import UsageError
 from annotator.files import check_writable, is_stream, shown, suffix_of
-from annotator.run.inputs import refuse_as_output
+from annotator.runner.inputs import refuse_as_output
 from annotator.show.reading import read_results
 from annotator.show.report import MOST_RECORDS, write_report
 
@@ -25,6 +25,8 @@ def command(results: tuple[str, ...], output: str, most: int) -> None:
     refuse_as_output(output, results)
     if suffix_of(output) not in (".html", ".htm") and not is_stream(output):
         raise UsageError(f"a report is HTML, so end the name {output} in .html; 'annotator plot' saves pictures")
-    title = Path(shown(results[0])).name + f" and {len(results) - 1:,} more" * (len(results) > 1)
+    title = Path(shown(results[0])).name
+    if len(results) > 1:
+        title += f" and {len(results) - 1:,} more"
     read, listed = write_report((one for path in results for one in read_results(path)), output, title, most)
     say(f"{read:,} records counted, " + (f"and the first {listed:,} listed" if listed < read else "and all listed"))

@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from annotator.cli import flags
-from annotator.cli.console import say
-from annotator.cli.running import long_command
+from annotator.cluster.flags import long_command
+from annotator.console import say
 from annotator.training.plan import SCHEDULE
 from annotator.training.train import train
 
@@ -21,7 +21,7 @@ from annotator.training.train import train
 @flags.strict
 @flags.input_format
 @long_command
-@flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks")])
+@flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks", "encoders")])
 def command(data: tuple[str, ...], task: str, kind: str, output: str, **settings: Any) -> None:
     """Train a model on labelled files.
 

@@ -4,15 +4,13 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from enum import IntEnum
-from typing import TYPE_CHECKING, ClassVar
+from typing import IO, ClassVar
 
 from msgspec import Struct
 
 from annotator.options import Option, Options
 from annotator.records import Note, Record, Result
-
-if TYPE_CHECKING:
-    from annotator.task import Task
+from annotator.tasks.task import Task
 
 
 class Piece(Struct):
@@ -63,14 +61,14 @@ class Reader(ABC):
         """Each record, or the note that rejects it. A DataError stops the run."""
 
 
-class Writer(ABC):
-    """An output is `head`, each result's text with `separator` between them, and `tail`.
+class OutputFormat:
+    """What the two sorts of writer have in common.
 
     Attributes:
         suffixes: The endings of output names that choose this format.
         content: The only content that it can write, if it cannot write both.
         needs: The task whose results it writes, if it is made for one.
-        holds_posteriors, holds_genome: It has a place for what `--posteriors` and `--genome-gff` add.
+        holds_posteriors, holds_genome: It has a place for these keys of a result.
     """
 
     name: ClassVar[str]
@@ -80,10 +78,23 @@ class Writer(ABC):
     needs: ClassVar[str | None] = None
     holds_posteriors: ClassVar[bool] = False
     holds_genome: ClassVar[bool] = False
+
+
+class Writer(OutputFormat, ABC):
+    """An output is `head`, each result's text with `separator` between them, and `tail`. The workers render it."""
+
     head: ClassVar[str] = ""
     separator: ClassVar[str] = ""
     tail: ClassVar[str] = ""
 
     @abstractmethod
-    def render(self, result: Result, tasks: Mapping[str, "Task"], options: Options) -> str:
+    def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
         """The text of one result, given the tasks of the run."""
+
+
+class StreamWriter(OutputFormat, ABC):
+    """For a format that is binary, or that must see all the results. One process writes it, at the end of the run."""
+
+    @abstractmethod
+    def write(self, results: Iterator[Result], file: IO[bytes], tasks: Mapping[str, Task], options: Options) -> None:
+        """Write all the results, which come in input order. The file may be a pipe, and is closed by the engine."""

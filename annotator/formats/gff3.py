@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
@@ -10,7 +11,7 @@ from annotator.formats.base import Fit, Piece, Reader, Writer
 from annotator.formats.fasta import Fasta
 from annotator.options import Options
 from annotator.records import Feature, Note, Record, Result
-from annotator.task import Task
+from annotator.tasks.task import Task
 
 ON_GENOME = "annotator_genome"  # The source of the lines that are in a genome's coordinates.
 _UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9.:^*$@!+_?|-]")
@@ -26,7 +27,12 @@ def _escaped(unsafe: re.Pattern[str], text: str) -> str:
 def _attributes(values: Mapping[str, object]) -> str:
     """The specification has no empty values."""
     given = {key: str(value).strip() for key, value in values.items() if value is not None}
-    return ";".join(f"{key}={_escaped(_UNSAFE_IN_VALUE, value)}" for key, value in given.items() if value)
+    return ";".join(f"{_key(key)}={_escaped(_UNSAFE_IN_VALUE, value)}" for key, value in given.items() if value)
+
+
+@lru_cache(1024)
+def _key(name: str) -> str:
+    return _escaped(_UNSAFE_IN_VALUE, name)
 
 
 class GffWriter(Writer):
@@ -52,12 +58,16 @@ class GffWriter(Writer):
             if term != feature.type or feature.text:
                 more = {"Name": feature.type, "Ontology_term": ",".join(refinement), "text": feature.text}
                 details += ";" + _attributes(more)
+            if feature.attributes:
+                details = ";".join(filter(None, (details, _attributes(feature.attributes))))
             spans = [(start, end, details)]
             if feature.type in task.links:  # One feature in two places.
                 details = _attributes({"ID": f"{result.id}:{feature.type}:{start}-{end}"}) + f";{details};partner="
                 spans = [(start, start, f"{details}{end}"), (end, end, f"{details}{start}")]
             score = "." if feature.score is None else feature.score
-            lines += (f"{name}\tannotator\t{term}\t{first}\t{last}\t{score}\t.\t.\t{own}" for first, last, own in spans)
+            frame = f"{feature.strand or '.'}\t{'.' if feature.phase is None else feature.phase}"
+            for first, last, own in spans:
+                lines.append(f"{name}\tannotator\t{term}\t{first}\t{last}\t{score}\t{frame}\t{own}")
         return "\n".join([*lines, *_on_genome(result, tasks), "###\n"])
 
 
@@ -92,7 +102,7 @@ class GffReader(Reader):
             if row.startswith("##sequence-region") and len(row.split()) > 1:
                 id_, features = row.split()[1], []
             elif row.strip() and not row.lstrip().startswith("#") and f"\t{ON_GENOME}\t" not in row:
-                id_, features = row.split("\t")[0].strip(), _features(parsed_line(row, f"{piece.source}:{line}"))
+                id_, features = row.split("\t")[0].strip(), _features(gff_line(row, f"{piece.source}:{line}"))
             else:
                 continue
             record = records.setdefault(id_, Record(unquote(id_), "", source=piece.source, line=line, features=[]))
@@ -101,7 +111,7 @@ class GffReader(Reader):
         yield from Fasta().parse(Piece(piece.source, "fasta", piece.line + table.count("\n"), sequences))
 
 
-class Line(NamedTuple):
+class GffLine(NamedTuple):
     """A feature's line, with its range counted from 0. `place` is its file and line."""
 
     place: str
@@ -115,7 +125,7 @@ class Line(NamedTuple):
     attributes: dict[str, str]
 
 
-def parsed_line(row: str, place: str) -> Line:
+def gff_line(row: str, place: str) -> GffLine:
     columns = [column.strip() for column in row.split("\t")]
     if len(columns) < 8:
         raise DataError(f"{place}: a GFF3 line has nine columns with tabs between them, and this has {len(columns)}")
@@ -124,10 +134,10 @@ def parsed_line(row: str, place: str) -> Line:
         raise DataError(f"{place}: '{first}' to '{last}' is not a range that counts from 1")
     pairs = (pair.partition("=") for pair in "".join(columns[8:9]).split(";"))
     attributes = {key.strip(): unquote(value) for key, _, value in pairs}
-    return Line(place, reference, source, unquote(type_), int(first) - 1, int(last), strand, phase, attributes)
+    return GffLine(place, reference, source, unquote(type_), int(first) - 1, int(last), strand, phase, attributes)
 
 
-def _features(line: Line) -> list[Feature]:
+def _features(line: GffLine) -> list[Feature]:
     """The line's feature. A link stands on two lines, and the one with its first letter gives it."""
     partner = line.attributes.get("partner", "")
     # Where the ontology has no term of its own for a type, our output has the type as the name.

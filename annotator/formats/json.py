@@ -7,7 +7,7 @@ import msgspec
 from annotator.formats.base import Writer
 from annotator.options import Options
 from annotator.records import Result
-from annotator.task import Task
+from annotator.tasks.task import Task
 
 
 def _object(result: Result) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from annotator.formats.base import Writer
 from annotator.options import Options
 from annotator.records import Result
-from annotator.task import Task
+from annotator.tasks.task import Task
 
 
 def cell(text: str) -> str:
@@ -22,11 +22,15 @@ class TsvWriter(Writer):
     head = "id\ttask\ttype\tstart\tend\tscore\ttext\tattributes\n"
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
-        id_ = cell(result.id)
-        attributes = cell(";".join(f"{key}={value}" for key, value in result.attributes.items()))
-        rows = [
-            f"{one.task}\t{cell(one.type)}\t{one.start}\t{one.end}\t"
-            f"{'' if one.score is None else one.score}\t{cell(one.text or '')}"
+        id_, attributes = cell(result.id), _pairs(result.attributes)
+        if not result.features:
+            return id_ + "\t" * 7 + f"{attributes}\n"
+        return "".join(
+            f"{id_}\t{one.task}\t{cell(one.type)}\t{one.start}\t{one.end}\t{'' if one.score is None else one.score}\t"
+            f"{cell(one.text or '')}\t{_pairs(result.attributes | own) if (own := one.details()) else attributes}\n"
             for one in result.features
-        ]
-        return "".join(f"{id_}\t{row}\t{attributes}\n" for row in rows or ["\t" * 5])
+        )
+
+
+def _pairs(attributes: Mapping[str, object]) -> str:
+    return cell(";".join(f"{key}={value}" for key, value in attributes.items()))

@@ -18,7 +18,7 @@ class Features(Protocol):
         """X @ weights."""
 
     def counts(self, flow: Floats) -> Floats:
-        """X.T @ flow."""
+        """X.T @ flow. It takes posteriors to expected counts, and a gradient by the scores to one by the weights."""
 
 
 class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
@@ -38,7 +38,7 @@ class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         raise NotImplementedError
 
     def prepare(self, record: Record, options: Options) -> None:
-        """Fetch what `encode` will need into `record.extra`, or raise RecordError."""
+        """Fetch what `encode` will need into a `Slot` of the record, or raise RecordError."""
 
     def fitted(self, batch: Batch) -> Self:
         """The encoder with what it learns from the training data, such as a vocabulary."""
@@ -48,7 +48,7 @@ class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         raise NotImplementedError
 
     def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
-        """The features with this share of the input changed at random, so that a network cannot learn it by heart."""
+        """The features with this fraction of the input changed at random, so that no network learns it by heart."""
         return self.encode(batch)
 
 
@@ -83,7 +83,7 @@ class Window:
         return self.layout[0] if self.layout[3].tolist() == [0] else None
 
     def by_symbol(self, flow: Floats) -> Floats:
-        """The flow, summed for each row of `design`."""
+        """The rows of `flow`, summed for each row of `design`."""
         from annotator.models.window_kernels import spread_rows
 
         return spread_rows(self.layout, flow)

@@ -53,7 +53,7 @@ class HMM(Labeller):
 
     @cached_property
     def _distribution(self) -> Integers:
-        """For each weight, the number of the distribution that it is part of."""
+        """For each weight, the number of the distribution that it belongs to."""
         graph = self.grammar.graph
         choice = graph.choice
         if self.settings["open_ended"]:  # Alone in its distribution, each way to end has the probability 1.
@@ -161,8 +161,8 @@ def _log_emissions(features: Features, table: Floats) -> Floats:
 def _emission_counts(features: Features, table: Floats, posteriors: Floats) -> Floats:
     narrow = table.astype(np.float32)
     if isinstance(features, Window) and features.single_symbols() is not None:
-        shares = features.by_symbol(posteriors) / np.maximum(features.design @ narrow, 1e-20)
-        return table * (features.design.T @ shares)
+        ratios = features.by_symbol(posteriors) / np.maximum(features.design @ narrow, 1e-20)
+        return table * (features.design.T @ ratios)
     return table * features.counts(posteriors / np.maximum(features.scores(narrow), 1e-20))
 
 

@@ -26,7 +26,7 @@ class Sum(Protocol):
     def passes(self, method: str, states: Sequence[State], noise: float) -> list[State]:
         """For each state, in a task of its own: `method(state, minibatches, random)`, over all the data.
 
-        The state's "seed" starts the generator, which also shuffles the data and changes the share `noise` of it.
+        The state's "seed" starts the generator, which also shuffles the data and changes the fraction `noise` of it.
         """
 
 
@@ -48,6 +48,7 @@ class Labeller(ABC):
         generative: It models the observations, so it needs encoders that give distributions.
         hidden: It can use more states than labels. If not, it is given the flattened grammar.
         probabilistic: Its lattice is a distribution over paths, so posteriors mean something.
+        is_network: Its scores come from a network, which sees the context by itself and learns in passes.
         settings: The values of its `options`.
     """
 
@@ -56,6 +57,7 @@ class Labeller(ABC):
     generative: ClassVar[bool] = False
     hidden: ClassVar[bool] = True
     probabilistic: ClassVar[bool] = True
+    is_network: ClassVar[bool] = False
 
     def __init__(self, grammar: Grammar, encoders: Sequence[Encoder], settings: Options) -> None:
         self.grammar, self.encoders = grammar, tuple(encoders)
@@ -90,6 +92,10 @@ class Labeller(ABC):
         """What the total weight of a record's paths means to users, if anything."""
         return {}
 
+    def training_notes(self) -> dict[str, str]:
+        """What a model's card should say of how this machine trains, beyond the options."""
+        return {}
+
     @classmethod
     def learns_unlabelled(cls, options: Options) -> bool:
         return False
@@ -101,8 +107,8 @@ class Labeller(ABC):
     def arrays(self, weights: Floats, shapes: dict[str, tuple[int, ...]] | None = None) -> dict[str, Floats]:
         """Views of the weights, by name."""
         shapes = shapes or self.shapes()
-        parts = np.split(weights, bounds_of(int(np.prod(shape)) for shape in shapes.values())[1:-1])
-        return {name: part.reshape(shape) for (name, shape), part in zip(shapes.items(), parts, strict=True)}
+        views = np.split(weights, bounds_of(int(np.prod(shape)) for shape in shapes.values())[1:-1])
+        return {name: view.reshape(shape) for (name, shape), view in zip(shapes.items(), views, strict=True)}
 
     def encode(self, batch: Batch) -> list[Features]:
         return [batch.encode(encoder) for encoder in self.encoders]

@@ -57,16 +57,16 @@ def step(objective: Objective, state: State) -> State | None:
 def _direction(state: State) -> Floats:
     """-H g, by the two-loop recursion."""
     history = [(move, change, move @ change) for move, change in zip(state["moves"], state["changes"], strict=True)]
-    direction, scale, shares = -state["gradient"], state["scale"], []
+    direction, scale, alphas = -state["gradient"], state["scale"], []
     if not history:
         direction = scale * direction
         # The objective cannot fall below zero, so the tangent says how far a first move can sensibly go.
         return direction * np.float32(abs(state["objective"]) / max(-float(state["gradient"] @ direction), 1e-30))
     for move, change, product in reversed(history):
-        shares.append(move @ direction / product)
-        direction -= shares[-1] * change
+        alphas.append(move @ direction / product)
+        direction -= alphas[-1] * change
     _, change, product = history[-1]
     direction *= scale * (product / (change @ (scale * change)))
-    for (move, change, product), share in zip(history, reversed(shares), strict=True):
-        direction += (share - change @ direction / product) * move
+    for (move, change, product), alpha in zip(history, reversed(alphas), strict=True):
+        direction += (alpha - change @ direction / product) * move
     return direction

@@ -47,8 +47,9 @@ class MEMM(CRF):
         same_source = np.zeros((self.rules, self.rules), np.float32)
         for steps in self._rivals:
             same_source[np.ix_(steps, steps)] = 1
-        flow = np.exp(lattice.scores) * (clamped.columns @ same_source) - clamped.columns
-        return np.append(-clamped.log_z, self.counts(flow.sum(axis=0, dtype=np.float64), flow, examples.features))
+        score_gradient = np.exp(lattice.scores) * (clamped.columns @ same_source) - clamped.columns
+        rule_gradient = score_gradient.sum(axis=0, dtype=np.float64)
+        return np.append(-clamped.log_z, self.counts(rule_gradient, score_gradient, examples.features))
 
     def usage(self, weights: Floats, examples: Examples) -> Floats:
         lattice = self.lattice(weights, examples.features, examples.bounds)

@@ -14,9 +14,9 @@ import numpy as np
 from annotator.arrays import Floats, Integers, native
 from annotator.errors import UsageError
 from annotator.lattice.lattice import Lattice
-from annotator.models import network
 from annotator.models.encoder import Features
 from annotator.models.labeller import Examples, Labeller, State, Sum
+from annotator.models.networks.architectures import ARCHITECTURES, Architecture, Layers
 from annotator.options import Option
 
 AVERAGING = 6  # The weights of step t count as t to this power in the average that is kept.
@@ -27,22 +27,33 @@ class Neural(Labeller):
     """An iteration is one pass of each member over the data, in minibatches, by AdamW."""
 
     name = "neural"
+    is_network = True
     options = (
         Option("channels", "The width of a network's layers.", int, 48, least=2, most=512, training=True),
         Option("members", "How many networks are trained and averaged.", int, 1, least=1, most=64, training=True),
         Option("learning_rate", "The step size of a network's training.", float, 0.003, least=0, most=1, training=True),
         Option("decay", "A network's weight decay.", float, 0.05, least=0, most=10, training=True),
-        Option("dropout", "The share of a network's units left out.", float, 0.1, least=0, most=0.9, training=True),
+        Option("dropout", "The fraction of a network's units left out.", float, 0.1, least=0, most=0.9, training=True),
         Option(
-            "noise", "The share of a network's input that is changed.", float, 0.1, least=0, most=0.9, training=True
+            "noise", "The fraction of a network's input that is changed.", float, 0.1, least=0, most=0.9, training=True
         ),
+        # A file that names none is older than this option, so its default can never change.
+        Option("architecture", "A network's layout.", str, "unet", tuple(ARCHITECTURES), training=True),
     )
+
+    @property
+    def _architecture(self) -> Architecture:
+        return ARCHITECTURES[self.settings["architecture"]]
+
+    @cached_property
+    def _inner_shapes(self) -> dict[str, tuple[int, ...]]:
+        return self._architecture.shapes(self.settings["channels"], self.grammar.graph.columns)
 
     @cached_property
     def _member_shapes(self) -> dict[str, tuple[int, ...]]:
         channels, graph = self.settings["channels"], self.grammar.graph
         first = {f"features{index}": (one.width, channels) for index, one in enumerate(self.encoders)}
-        return {"rules": (graph.rules,), **first, **network.shapes(channels, graph.columns)}
+        return {"rules": (graph.rules,), **first, **self._inner_shapes}
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
         return {"members": (self.settings["members"], sum(map(math.prod, self._member_shapes.values())))}
@@ -50,7 +61,7 @@ class Neural(Labeller):
     def _layers(self, member: Floats) -> dict[str, Floats]:
         return self.arrays(member, self._member_shapes)
 
-    def _inputs(self, layers: network.Layers, features: Sequence[Features]) -> Floats:
+    def _inputs(self, layers: Layers, features: Sequence[Features]) -> Floats:
         first, *rest = (one.scores(layers[f"features{index}"]) for index, one in enumerate(features))
         for more in rest:
             first += more
@@ -61,10 +72,8 @@ class Neural(Labeller):
 
     def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
         """The members' scores are averaged, which multiplies their distributions over paths."""
-        from annotator.models import network_kernel
-
         members = [self._layers(member) for member in self.arrays(weights)["members"]]
-        scores, *rest = (network_kernel.scores(layers, self._inputs(layers, features), bounds) for layers in members)
+        scores, *rest = (self._architecture.scores(own, self._inputs(own, features), bounds) for own in members)
         scores = sum(rest, scores) / np.float32(len(members)) if rest else scores
         return self._lattice(np.mean([layers["rules"] for layers in members], axis=0), scores, bounds)
 
@@ -77,17 +86,17 @@ class Neural(Labeller):
         self, member: Floats, examples: Examples, random: np.random.Generator, exact: bool = False
     ) -> tuple[float, Floats]:
         """One member's loss on a minibatch, and its gradient."""
-        from annotator.models import network_torch
-
         layers = self._layers(member)
-        inner = {name: layers[name] for name in network.shapes(2, 1)}
+        inner = {name: layers[name] for name in self._inner_shapes}
         inputs, dropout = self._inputs(layers, examples.features), self.settings["dropout"]
-        scores, backward = network_torch.scores(inner, inputs, examples.bounds, dropout, random, exact)
+        scores, backward = self._architecture.differentiable_scores(
+            inner, inputs, examples.bounds, dropout, random, "float32" if exact else _precision()
+        )
         lattice = self._lattice(layers["rules"], scores, examples.bounds)
         free, clamped = lattice.expectations(), lattice.masked(examples.allowed).expectations()
-        flow, by_layer = backward(native(free.columns - clamped.columns, np.float32))
-        parts = [free.rules - clamped.rules, *(one.counts(flow) for one in examples.features), *by_layer.values()]
-        return free.log_z - clamped.log_z, np.concatenate([part.ravel() for part in parts], dtype=np.float32)
+        by_inputs, by_layer = backward(native(free.columns - clamped.columns, np.float32))
+        pieces = [free.rules - clamped.rules, *(one.counts(by_inputs) for one in examples.features), *by_layer.values()]
+        return free.log_z - clamped.log_z, np.concatenate([piece.ravel() for piece in pieces], dtype=np.float32)
 
     def start(self, total: Sum, random: np.random.Generator) -> State:
         if not find_spec("torch"):
@@ -110,6 +119,9 @@ class Neural(Labeller):
         after = total.passes("learn", before, self.settings["noise"])
         objective = float(np.mean([member["objective"] for member in after]))
         return {key: np.array([member[key] for member in after]) for key in _OWN} | {"objective": objective}
+
+    def training_notes(self) -> dict[str, str]:
+        return {"precision": _precision()}
 
     def weights_of(self, state: State) -> Floats:
         return state["point"].ravel()
@@ -135,3 +147,10 @@ class Neural(Labeller):
             point += (AVERAGING + 1) / (steps + AVERAGING) * (live - point)
         moved = {"point": point, "live": live, "mean": mean, "square": square, "steps": steps}
         return moved | {"objective": objective, "seed": random.integers(1 << 62)}
+
+
+def _precision() -> str:
+    """That of training's products. bfloat16 is twice as fast, but only on a CPU that has instructions for it."""
+    import torch
+
+    return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16", False) else "float32"

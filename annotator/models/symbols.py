@@ -37,8 +37,8 @@ class Symbols(Encoder, frozen=True):
         return self.window * len(self.alphabet)
 
     def prepare(self, record: Record, options: Options) -> None:
-        if self.alphabet and (strangers := set(record.sequence) - set(self.alphabet)):
-            record.warnings.append(f"the model has never seen the letters {' '.join(sorted(strangers)[:30])}")
+        if self.alphabet and (unseen := set(record.sequence) - set(self.alphabet)):
+            record.warnings.append(f"the model has never seen the letters {' '.join(sorted(unseen)[:30])}")
 
     def fitted(self, batch: Batch) -> Self:
         alphabet = self.alphabet or "".join(sorted(set().union(*(record.sequence for record in batch.records))))

@@ -18,14 +18,14 @@ def sum_rows(layout: Layout, table: Floats) -> Floats:
     return out[:, : table.shape[1]]
 
 
-def spread_rows(layout: Layout, flow: Floats) -> Floats:
-    """The transpose: out[o, s] = sum of flow[t] over the t that have the symbol s at t + offsets[o]."""
+def spread_rows(layout: Layout, values: Floats) -> Floats:
+    """The transpose: out[o, s] = sum of values[t] over the t that have the symbol s at t + offsets[o]."""
     _, count, _, offsets = layout
-    padded = _padded(flow)
+    padded = _padded(values)
     out = vectors.empty(len(offsets) * (count + 1), padded.shape[1])
     out.fill(0)
     _spread_rows(*layout, padded.shape[1] // LANES, padded.reshape(-1, LANES), out.reshape(-1, LANES))
-    return out[:, : flow.shape[1]]
+    return out[:, : values.shape[1]]
 
 
 def _padded(matrix: Floats) -> Floats:
@@ -42,28 +42,28 @@ def _row(symbols: Integers, count: int, start: int, end: int, at: int, index: in
 
 @kernel
 def _sum_rows(
-    symbols: Integers, count: int, bounds: Integers, offsets: Integers, parts: int, table: Floats, out: Floats
+    symbols: Integers, count: int, bounds: Integers, offsets: Integers, slabs: int, table: Floats, out: Floats
 ) -> None:
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
         for position in range(start, end):
-            for part in range(parts):
+            for slab in range(slabs):
                 total = splat(0.0)
                 for index in range(len(offsets)):
                     row = _row(symbols, count, start, end, position + offsets[index], index)
-                    total = total + load(table, row * parts + part)
-                store(out, position * parts + part, total)
+                    total = total + load(table, row * slabs + slab)
+                store(out, position * slabs + slab, total)
 
 
 @kernel
 def _spread_rows(
-    symbols: Integers, count: int, bounds: Integers, offsets: Integers, parts: int, flow: Floats, out: Floats
+    symbols: Integers, count: int, bounds: Integers, offsets: Integers, slabs: int, values: Floats, out: Floats
 ) -> None:
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
         for position in range(start, end):
-            for part in range(parts):
-                share = load(flow, position * parts + part)
+            for slab in range(slabs):
+                value = load(values, position * slabs + slab)
                 for index in range(len(offsets)):
                     row = _row(symbols, count, start, end, position + offsets[index], index)
-                    store(out, row * parts + part, load(out, row * parts + part) + share)
+                    store(out, row * slabs + slab, load(out, row * slabs + slab) + value)

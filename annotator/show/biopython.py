@@ -24,11 +24,12 @@ def seq_record(result: Result) -> SeqRecord:
 
 
 def _feature(feature: Feature) -> SeqFeature:
-    location = SimpleLocation(feature.start, feature.end)
+    location = SimpleLocation(feature.start, feature.end, {"+": 1, "-": -1}.get(feature.strand or ""))
     if is_link(feature):
         ends = [SimpleLocation(at, at + 1) for at in (feature.start, feature.end - 1)]
         location = CompoundLocation(ends, "bond")
-    given = {"task": feature.task, "score": feature.score, "model": feature.model}
+    given = {"task": feature.task, "score": feature.score, "model": feature.model, "phase": feature.phase}
+    given |= feature.attributes or {}
     return SeqFeature(
         location, feature.type, qualifiers={name: [str(value)] for name, value in given.items() if value is not None}
     )

@@ -6,7 +6,7 @@ import zlib
 
 from annotator.records import Feature
 from annotator.registry import plugins
-from annotator.task import Look
+from annotator.tasks.task import Look
 
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8e44ad", "#8a7400", "#666666")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -39,7 +39,7 @@ class Overview:
                 del counts[rare]
 
     def html(self) -> str:
-        at_least = " (at least)" * self.thinned
+        at_least = " (at least)" if self.thinned else ""
         charts = [_chart(name, _commonest(counts)) for name, counts in self.classes.items()]
         charts += [_chart("features", _commonest(self.features))] if self.features else []
         for type_, _ in self.features.most_common(BARS):

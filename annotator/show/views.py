@@ -15,7 +15,9 @@ def view(result: Result, titled: bool = True) -> str:
     if result.text is None:
         rows = [(one.type, one.start + 1, one.end, one.score) for one in result.features]
         listing = _table(("type", "first", "last", "score"), rows[:MOST_ROWS])
-        count = f"Features: {len(rows):,}" + f", of which the first {MOST_ROWS} are listed" * (len(rows) > MOST_ROWS)
+        count = f"Features: {len(rows):,}"
+        if len(rows) > MOST_ROWS:
+            count += f", of which the first {MOST_ROWS} are listed"
         return f"{diagram(result, titled)}<p>{attributes}</p><details><summary>{count}</summary>{listing}</details>"
     kinds = {one.type: one for one in result.features}
     key = " ".join(f'<mark style="{_tint(one)}">{escaped(name)}</mark>' for name, one in sorted(kinds.items()))
@@ -25,7 +27,7 @@ def view(result: Result, titled: bool = True) -> str:
 
 
 def first_views(results: Sequence[Result], summary: str) -> str:
-    more = f"<p>These are the first {MOST_VIEWS} of {len(results):,} results.</p>" * (len(results) > MOST_VIEWS)
+    more = f"<p>These are the first {MOST_VIEWS} of {len(results):,} results.</p>" if len(results) > MOST_VIEWS else ""
     return f"<pre>{escaped(summary)}</pre>{''.join(map(view, results[:MOST_VIEWS]))}{more}"
 
 

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from annotator import registry
+from annotator.cluster.pool import Pool, Progress, silent
 from annotator.errors import DataError, RecordError, UsageError, suggestion
 from annotator.files import PathLike
 from annotator.formats.table import read_table
 from annotator.lattice.decoders import check_decoder
 from annotator.options import resolve
+from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Record
-from annotator.run.inputs import Sources
-from annotator.run.labelling import meet_requirements
-from annotator.run.pool import Pool, Progress, silent
+from annotator.runner.inputs import Sources
 from annotator.training.data import Data, read_data
 from annotator.training.fit import fit
-from annotator.training.plan import Plan, declared_options, options_for, plan_for
+from annotator.training.plan import Plan, declared_options, options_for, plan_for, required_by
 from annotator.training.scores import Comparison, Verdict, judge, score
 
 if TYPE_CHECKING:
@@ -56,20 +56,24 @@ def crossvalidate(
     the_kinds = [registry.plugins().kinds[name] for name in dict.fromkeys([kinds] if isinstance(kinds, str) else kinds)]
     for decoder in [decoders] if isinstance(decoders, str) else decoders:
         check_decoder(decoder)
-    common = resolve(options, [option for kind in the_kinds for option in declared_options(the_task, kind)], {})
+    declared = [option for kind in the_kinds for option in declared_options(the_task, kind)]
+    common = resolve({one.name: options.get(one.name) for one in declared}, declared, {})
+    options_by_kind = [options_for(the_task, kind, options) for kind in the_kinds]
+    required = {the_task.requires(own): required_by(the_task, own, options, declared) for own in options_by_kind}
     known = read_data(data, the_task, common, strict, input_format)
     known.keep_labelled()
-    plans = []
-    for kind in the_kinds:
-        own = {option.name: options.get(option.name) for option in declared_options(the_task, kind)}
-        plans.append(plan_for(known, kind, grammar, options_for(the_task, kind, own), None))
+    plans = [plan_for(known, kind, grammar, own, None) for kind, own in zip(the_kinds, options_by_kind, strict=True)]
+    for pipeline in required.values():
+        known.keep(pipeline.prepare)
     fold_of = _random_folds(known, folds, common["seed"]) if isinstance(folds, int) else _given_folds(known, folds)
     tested = _tested(fold_of, test_folds)
     sizes = ", ".join(f"{fold}: {count:,}" for fold, count in sorted(Counter(fold_of).items()))
     logging.getLogger("annotator").info("records by fold: %s", sizes)
 
     with Pool(jobs, client) as pool:
-        meet_requirements(known.records, {name for plan in plans for name in the_task.requires(plan.options)})
+        records = {names: [record.copy() for record in known.records] for names in required}
+        for names, pipeline in required.items():
+            pipeline.meet_requirements(records[names])
         legal = {plan.grammar.text: Data(the_task, known.records, strict) for plan in plans}
         for text, plan in {plan.grammar.text: plan for plan in plans}.items():
             legal[text].keep_legal(plan.grammar, plan.options)
@@ -77,7 +81,7 @@ def crossvalidate(
         trains = [[id(record) in ids for record in known.records] for ids in usable]
         trials = [(number, fold) for number in range(len(plans)) for fold in tested]
         verdicts: dict[tuple[str, str], list[Verdict]] = {}
-        outcomes = pool.ordered(_Folds(known.records, fold_of, plans, trains, decoders), trials)
+        outcomes = pool.ordered(_Folds(records, fold_of, plans, trains, decoders), trials)
         for done, ((number, _), outcome) in enumerate(zip(trials, outcomes, strict=True), 1):
             for decoder, more in outcome.items():
                 verdicts.setdefault((plans[number].kind.name, decoder), []).extend(more)
@@ -87,7 +91,7 @@ def crossvalidate(
 
 @dataclass
 class _Folds:
-    records: list[Record]
+    records: dict[tuple[str, ...], list[Record]]  # By the required models whose annotations they hold.
     fold_of: list[str]
     plans: list[Plan]
     trains: list[list[bool]]  # By plan and record.
@@ -95,10 +99,13 @@ class _Folds:
 
     def __call__(self, trial: tuple[int, str]) -> dict[str, list[Verdict]]:
         number, tested = trial
-        rows = list(zip(self.records, self.fold_of, self.trains[number], strict=True))
-        model = fit(self.plans[number], [record for record, fold, legal in rows if legal and fold != tested], Pool(1))
-        test = [record for record, fold, _ in rows if fold == tested]
-        return {decoder: judge(model, test, decoder) for decoder in model.decoders(self.decoders)}
+        plan = self.plans[number]
+        rows = list(zip(self.records[plan.task.requires(plan.options)], self.fold_of, self.trains[number], strict=True))
+        model = fit(plan, [record for record, fold, legal in rows if legal and fold != tested], Pool(1))
+        # Labelling writes into the records, and the threads of one worker share them.
+        test = [record.copy() for record, fold, _ in rows if fold == tested]
+        verdicts = judge(Pipeline([model], decoders=self.decoders), test)
+        return {decoder: own for (_, decoder), own in verdicts.items()}
 
 
 def _random_folds(data: Data, count: int, seed: int) -> list[str]:

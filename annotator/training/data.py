@@ -13,10 +13,10 @@ from annotator.errors import DataError, RecordError, UsageError
 from annotator.grammar.compiler import Grammar
 from annotator.lattice.lattice import Lattice
 from annotator.options import RELABEL, Options
+from annotator.pipeline.labelling import dead_ends, groups
 from annotator.records import Note, Record, Remark
-from annotator.run.inputs import Inputs, Sources
-from annotator.run.labelling import dead_ends, groups, survivors
-from annotator.task import IGNORED, Task
+from annotator.runner.inputs import Inputs, Sources
+from annotator.tasks.task import IGNORED_TYPES, Task
 
 log = logging.getLogger("annotator")
 
@@ -31,8 +31,15 @@ class Data:
     rejected: list[Note] = field(default_factory=list)
 
     def keep(self, check: Callable[[Record], None]) -> None:
-        notes: list[Note] = []
-        self.records = survivors(self.records, check, notes)
+        """Leave out the records for which the check raises RecordError."""
+        kept, notes = [], []
+        for record in self.records:
+            try:
+                check(record)
+                kept.append(record)
+            except RecordError as error:
+                notes.append(record.note(str(error), error.position))
+        self.records = kept
         self.reject(notes)
 
     def reject(self, notes: Sequence[Note]) -> None:
@@ -107,6 +114,7 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
     given = {id(record): len(record.features or ()) for record in records}  # A task may drop those that it ignores.
 
     def prepare(record: Record) -> None:
+        IGNORED_TYPES[record] = []
         task.prepare_known(record, options)
         task.prepare(record, options)
 
@@ -123,11 +131,12 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
 
 def _report_ignored(records: Sequence[Record], task: Task, features: int) -> None:
     """A feature of an unknown type would silently count as no feature."""
-    ignored = Counter(type_ for record in records for type_ in record.extra.pop(IGNORED, ()))
+    ignored = Counter(type_ for record in records for type_ in IGNORED_TYPES.get(record, []))
     understood = features - ignored.total()
     del ignored[task.record_term]
     listed = ", ".join(f"{type_} ({count:,})" for type_, count in ignored.most_common(12))
-    listed += "; --relabel TYPE=LABEL maps them" * (RELABEL in task.options)
+    if RELABEL in task.options:
+        listed += "; --relabel TYPE=LABEL maps them"
     if ignored and not understood:
         raise DataError(f"no feature has a type that '{task.name}' knows: {listed}")
     if ignored:

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
+from annotator.cluster.pool import Pool, Progress, silent
 from annotator.errors import DataError
 from annotator.files import PathLike
 from annotator.models.labeller import Labeller, State
-from annotator.models.model import Model
 from annotator.options import Options
 from annotator.records import Record
-from annotator.run.pool import Pool, Progress, silent
+from annotator.tasks.task import Model
 from annotator.training.checkpoint import Checkpoint
 from annotator.training.data import fingerprint
 from annotator.training.plan import Plan
@@ -50,8 +50,10 @@ def fit(
     identity |= {"task": task.name, "grammar": plan.grammar.text, "iterations": None, "patience": None}
     saved = Checkpoint(checkpoint, identity) if checkpoint else None
     state = saved.load() if saved and resume else None
-    if resume:
-        log.info("resuming after iteration %d", len(state["history"]) - 1) if state else log.info("no checkpoint yet")
+    if state:
+        log.info("resuming after iteration %d", len(state["history"]) - 1)
+    elif resume:
+        log.info("no checkpoint yet")
 
     total = Shards(task, labeller, options, records, pool)
     watched = Shards(task, labeller, options, held_out, pool) if held_out else None
@@ -79,6 +81,7 @@ def fit(
         "iterations": kept,
         "objective": float(state["history"][kept]),
         "stopped": reason,
+        **labeller.training_notes(),
     }
     card = {
         "data": data | {"held_out": len(held_out)},
@@ -91,10 +94,12 @@ def fit(
     return model
 
 
-def _split(records: Sequence[Record], share: float, random: np.random.Generator) -> tuple[list[Record], list[Record]]:
+def _split(
+    records: Sequence[Record], fraction: float, random: np.random.Generator
+) -> tuple[list[Record], list[Record]]:
     if len(records) < 2:
         raise DataError("there are too few records to hold some out")
-    held = set(random.permutation(len(records))[: max(1, round(share * len(records)))].tolist())
+    held = set(random.permutation(len(records))[: max(1, round(fraction * len(records)))].tolist())
     return [one for index, one in enumerate(records) if index not in held], [records[index] for index in sorted(held)]
 
 

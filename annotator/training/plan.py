@@ -1,23 +1,25 @@
 """What to train, and for how long."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from annotator.files import PathLike
 from annotator.grammar.compiler import Grammar
-from annotator.grammar.loading import load_grammar
 from annotator.grammar.transforms import flatten
 from annotator.lattice.decoders import check_decoder
+from annotator.loading import load_grammar
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
 from annotator.options import Option, Options, resolve
-from annotator.task import Task
+from annotator.pipeline.pipeline import Pipeline
+from annotator.tasks.task import Task
 from annotator.training.data import Data
 
 SCHEDULE = (
     Option("iterations", "The most iterations.", int, 100, least=0, training=True),
     Option(
         "tolerance",
-        "Stop when ten iterations gain less than this share.",
+        "Stop when ten iterations gain less than this fraction.",
         float,
         1e-5,
         least=0,
@@ -25,7 +27,7 @@ SCHEDULE = (
     ),
     Option(
         "hold_out",
-        "The share of records kept for early stopping.",
+        "The fraction of records kept for early stopping.",
         float,
         0.0,
         least=0,
@@ -59,7 +61,14 @@ def declared_options(task: Task, kind: type[Labeller]) -> list[Option]:
 
 
 def options_for(task: Task, kind: type[Labeller], given: Options) -> Options:
-    return resolve(given, declared_options(task, kind), task.defaults_for(kind))
+    """Those of the task and the kind. Other given ones may be for a required model, so `required_by` judges them."""
+    declared = declared_options(task, kind)
+    return resolve({one.name: given.get(one.name) for one in declared}, declared, task.defaults_for(kind))
+
+
+def required_by(task: Task, options: Options, given: Options, declared: Sequence[Option]) -> Pipeline:
+    """The models that run before one with these options. A given option that nothing declares is refused."""
+    return Pipeline([], {**given, **options}, other_options=declared, requires=task.requires(options))
 
 
 def plan_for(data: Data, kind: type[Labeller], grammar: PathLike | None, options: Options, decoder: str | None) -> Plan:

@@ -1,16 +1,16 @@
 """Measures of a model against known labels, with bootstrap intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
 from annotator.arrays import Floats
-from annotator.models.model import Model
-from annotator.records import Annotation, Note, Record
-from annotator.run.labelling import groups, label
-from annotator.task import Measures
+from annotator.pipeline.labelling import Labelled
+from annotator.pipeline.pipeline import Pipeline
+from annotator.records import Note, Record
+from annotator.tasks.task import Measures
 
 RESAMPLES = 1000
 
@@ -41,32 +41,37 @@ class Comparison(msgspec.Struct):
 
 
 class Verdict(NamedTuple):
-    """One record's part in every measure. By label, `positions` has the true, predicted and correct counts."""
+    """What one record adds to every measure. By label, `positions` has the true, predicted and correct counts."""
 
     measures: Measures
     positions: dict[str, tuple[int, int, int]]
 
 
-def judge(model: Model, records: Sequence[Record], decoder: str) -> list[Verdict]:
+def judge(pipeline: Pipeline, records: Sequence[Record]) -> dict[tuple[int, str], list[Verdict]]:
+    """By the number of each asked model and by decoder, a verdict on each prepared record."""
+    verdicts: dict[tuple[int, str], dict[int, Verdict]] = {}
+    for indices, group in pipeline.groups(records):
+        for labelled in pipeline.label(group):
+            if labelled.model in pipeline.asked:
+                trial = (pipeline.asked.index(labelled.model), labelled.decoder)
+                verdicts.setdefault(trial, {}).update(zip(indices, _verdicts(labelled), strict=True))
+    return {trial: [own[index] for index in range(len(records))] for trial, own in verdicts.items()}
+
+
+def _verdicts(labelled: Labelled) -> Iterator[Verdict]:
     """A record for which the model has no path counts as wrong everywhere."""
-    names, verdicts = model.labeller.grammar.graph.labels, {}
-    for group in groups(records, model.task.group):
-        batch = model.task.split([records[index] for index in group])
-        decoded, annotations, _ = label(model, batch, decoder)
-        known = model.task.known_labels(batch, names)
-        # Only a position with exactly one known label is judged.
-        judged = known.sum(axis=1, keepdims=True) == 1
-        true, found = known & judged, np.eye(len(names), dtype=bool)[decoded.labels] & judged
-        for place, (index, annotation) in enumerate(zip(group, annotations, strict=True)):
-            own = slice(*batch.record_bounds[place : place + 2])
-            predicted = found[own] & (annotation is not None)
-            counts = zip(
-                *(flags.sum(axis=0).tolist() for flags in (true[own], predicted, true[own] & predicted)),
-                strict=True,
-            )
-            measures = model.task.measures(records[index], annotation or Annotation([]), model)
-            verdicts[index] = Verdict(measures, dict(zip(names, counts, strict=True)))
-    return [verdicts[index] for index in range(len(records))]
+    model, batch = labelled.model, labelled.batch
+    names = model.labeller.grammar.graph.labels
+    known = model.task.known_labels(batch, names)
+    # Only a position with exactly one known label is judged.
+    judged = known.sum(axis=1, keepdims=True) == 1
+    true, found = known & judged, np.eye(len(names), dtype=bool)[labelled.decoded.labels] & judged
+    for index, (record, annotation) in enumerate(zip(batch.records, labelled.annotations, strict=True)):
+        own = slice(*batch.record_bounds[index : index + 2])
+        predicted = found[own] & (index not in labelled.dead_ends)
+        sums = (flags.sum(axis=0).tolist() for flags in (true[own], predicted, true[own] & predicted))
+        counts = dict(zip(names, zip(*sums, strict=True), strict=True))
+        yield Verdict(model.task.measures(record, annotation, model), counts)
 
 
 def score(model: str, decoder: str, verdicts: Sequence[Verdict]) -> Score:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from annotator.arrays import Floats
+from annotator.cluster.pool import Pool
 from annotator.models.labeller import Examples, Labeller, State
 from annotator.options import Options
+from annotator.pipeline.labelling import groups
 from annotator.records import Record
-from annotator.run.labelling import groups
-from annotator.run.pool import Pool
-from annotator.task import Task
+from annotator.tasks.task import Task
 
 # Sums of whole multiples of this are exact in float64, so no order of adding, and no number of workers, can
 # change a gradient. It is finer than the float32 kernels that give the terms.
@@ -46,34 +46,38 @@ class Shards:
         ]
 
     @cached_property
-    def _held(self) -> list[Examples]:
-        return list(map(self.encoding, self._shards))
+    def _held(self) -> "_EncodedShards":
+        return _encode(self.encoding, self._shards)
 
     @cached_property
     def _placed(self) -> Sequence[tuple[Any, Callable[..., Any]]]:
         """For each worker, its shards, and what submits a task there."""
         shards, placed = self._shards, []
-        workers = self.pool.slots()[: len(shards)]
+        workers = self.pool.roster.slots()[: len(shards)]
         # Made by a task, a worker's shards are made again if it dies. They are dealt as 0 1 1 0 0 1..., since
         # the first ones have the longest sequences and take the longest.
         turn = [min(index % (2 * len(workers)), ~index % (2 * len(workers))) for index in range(len(shards))]
         for number, address in enumerate(workers):
             own = [shard for shard, owner in zip(shards, turn, strict=True) if owner == number]
             submit = partial(self.pool.submit, workers=[address], allow_other_workers=True)
-            placed.append((submit(_encode, self.pool.share(self.encoding), own), submit))
+            placed.append((submit(partial(_encode, shards=own), self.pool.broadcast(self.encoding)), submit))
         return placed
 
     def __call__(self, method: str, weights: Floats) -> Floats:
-        if self.pool.client_for(len(self._shards) // 2) is None:  # With less than two shards each, workers only wait.
-            return _quanta(self.encoding.labeller, self._held, method, weights) * QUANTUM
-        tasks = [submit(_on_worker, held, method, weights) for held, submit in self._placed]
+        if not self.pool.distributes(len(self._shards) // 2):  # With less than two shards each, workers only wait.
+            return self._held.quanta(method, weights) * QUANTUM
+        tasks = [
+            submit(partial(_EncodedShards.quanta, method=method, weights=weights), held)
+            for held, submit in self._placed
+        ]
         return np.sum(self.pool.gather(tasks), axis=0) * QUANTUM
 
     def passes(self, method: str, states: Sequence[State], noise: float) -> list[State]:
-        if self.pool.client_for(len(states)) is None:
+        if not self.pool.distributes(len(states)):
             return [_pass(self.encoding, self.records, method, state, noise) for state in states]
-        shared = self.pool.share(self.encoding), self.pool.share(self.records)
-        return self.pool.gather([self.pool.submit(_pass, *shared, method, state, noise) for state in states])
+        shared = self.pool.broadcast(self.encoding), self.pool.broadcast(self.records)
+        passes = [partial(_pass, method=method, state=state, noise=noise) for state in states]
+        return self.pool.gather([self.pool.submit(one, *shared) for one in passes])
 
 
 def _pass(encoding: _Encoding, records: Sequence[Record], method: str, state: State, noise: float) -> State:
@@ -86,27 +90,19 @@ def _pass(encoding: _Encoding, records: Sequence[Record], method: str, state: St
     return getattr(encoding.labeller, method)(state, (one for one in encoded if one.bounds[-1]), random)
 
 
-def _encode(encoding: _Encoding, shards: list[list[Record]]) -> "_Held":
-    return _Held(encoding.labeller, list(map(encoding, shards)))
-
-
 @dataclass
-class _Held:
+class _EncodedShards:
     labeller: Labeller
     shards: list[Examples]
 
-    def __sizeof__(self) -> int:
-        """Dask moves a task to its data, or its data to the task, by this figure."""
-        return 100 << 20
+    def quanta(self, method: str, weights: Floats) -> Floats:
+        """The sum of the labeller's method over the shards, in units of QUANTUM."""
+        total: Any = 0.0
+        for examples in self.shards:
+            statistics = np.multiply(getattr(self.labeller, method)(weights, examples), 1 / QUANTUM, dtype=np.float64)
+            total += np.rint(statistics, out=statistics)
+        return total
 
 
-def _on_worker(held: _Held, method: str, weights: Floats) -> Floats:
-    return _quanta(held.labeller, held.shards, method, weights)
-
-
-def _quanta(labeller: Labeller, held: list[Examples], method: str, weights: Floats) -> Floats:
-    total: Any = 0.0
-    for examples in held:
-        statistics = np.multiply(getattr(labeller, method)(weights, examples), 1 / QUANTUM, dtype=np.float64)
-        total += np.rint(statistics, out=statistics)
-    return total
+def _encode(encoding: _Encoding, shards: list[list[Record]]) -> _EncodedShards:
+    return _EncodedShards(encoding.labeller, list(map(encoding, shards)))

@@ -5,14 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annotator import registry
+from annotator.cluster.pool import Pool, Progress, silent
 from annotator.files import PathLike, check_writable, is_stream
-from annotator.models.model import Model
-from annotator.run.inputs import Sources, refuse_as_output
-from annotator.run.labelling import meet_requirements
-from annotator.run.pool import Pool, Progress, silent
+from annotator.runner.inputs import Sources, refuse_as_output
+from annotator.tasks.task import Model
 from annotator.training.data import read_data
 from annotator.training.fit import fit
-from annotator.training.plan import options_for, plan_for
+from annotator.training.plan import declared_options, options_for, plan_for, required_by
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -48,6 +47,7 @@ def train(
         refuse_as_output(output, data, validation, grammar, list(options.values()))
     the_task, the_kind = registry.plugins().tasks[task], registry.plugins().kinds[kind]
     resolved = options_for(the_task, the_kind, options)
+    required = required_by(the_task, resolved, options, declared_options(the_task, the_kind))
     sources = [data, validation] if validation else [data]
     sets = [read_data(one, the_task, resolved, strict, input_format) for one in sources]
     plan = plan_for(sets[0], the_kind, grammar, resolved, decoder)
@@ -57,7 +57,8 @@ def train(
     with Pool(jobs, client) as pool:
         for one in sets:
             one.keep_legal(plan.grammar, resolved)
-            meet_requirements(one.records, the_task.requires(resolved))
+            one.keep(required.prepare)
+            required.meet_requirements(one.records)
         held_out = [record for held in sets[1:] for record in held.records]
         if shared := len({one.sequence for one in held_out} & {one.sequence for one in sets[0].records}):
             logging.getLogger("annotator").warning("%d of the validation records are in the training data too", shared)

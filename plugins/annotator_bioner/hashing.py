@@ -45,7 +45,7 @@ class Numbering:
         return np.flatnonzero(np.diff(np.maximum.accumulate(self.numbers), prepend=-1))
 
     def __getitem__(self, keys: Integers) -> Integers:
-        """-1 for a stranger."""
+        """-1 for one that is out of vocabulary."""
         from annotator_bioner.kernels import numbers
 
         return numbers(self.table, native(keys, np.uint64).ravel()).reshape(keys.shape)

@@ -13,7 +13,7 @@ from msgspec import Struct
 from annotator.plugin import DataError, Record, read_table
 from annotator_bioner.hashing import Phrases
 from annotator_bioner.tags import Spans
-from annotator_bioner.tokens import TOKENISED, Tokens, tokenise
+from annotator_bioner.tokens import Tokens, tokenise, tokenised
 
 
 class Lexicon(Struct, frozen=True, dict=True):
@@ -68,7 +68,7 @@ class Lexicon(Struct, frozen=True, dict=True):
 
     @cached_property
     def _phrases(self) -> Phrases:
-        tokens = tokenise([Record("", self.terms, extra={TOKENISED: True})])
+        tokens = tokenise([tokenised(Record("", self.terms))])
         line_ends = np.cumsum([len(term) + 1 for term in self.terms.split("\n")[:-1]])
         bounds = np.searchsorted(tokens.starts, np.append(0, line_ends))
         return Phrases(tokens.lower, bounds[:-1], bounds[1:])

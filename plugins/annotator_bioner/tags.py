@@ -8,7 +8,7 @@ import numpy as np
 from annotator.plugin import Flags, Integers, blocks_of_one_state, ranges
 from annotator_bioner.tokens import Tokens
 
-PARTS = "SBIE"
+PREFIXES = "SBIE"
 SINGLE, BEGINNING, INSIDE, END = range(4)
 
 
@@ -31,8 +31,8 @@ class Spans(NamedTuple):
         """The tag of each of `tokens`, as a place in `tags_of(types)`."""
         lengths, tokens = self.ends - self.starts, self.tokens
         first, last = tokens == np.repeat(self.starts, lengths), tokens == np.repeat(self.ends - 1, lengths)
-        part = np.where(first, np.where(last, SINGLE, BEGINNING), np.where(last, END, INSIDE))
-        return 1 + 4 * np.repeat(self.types, lengths) + part
+        prefix = np.where(first, np.where(last, SINGLE, BEGINNING), np.where(last, END, INSIDE))
+        return 1 + 4 * np.repeat(self.types, lengths) + prefix
 
     def tagging(self, positions: int) -> Integers:
         tags = np.zeros(positions, int)
@@ -41,7 +41,7 @@ class Spans(NamedTuple):
 
 
 def tags_of(types: Sequence[str]) -> list[str]:
-    return ["O", *(f"{part}-{type_}" for type_ in types for part in PARTS)]
+    return ["O", *(f"{prefix}-{type_}" for type_ in types for prefix in PREFIXES)]
 
 
 def types_of(tags: Sequence[str]) -> list[str]:
@@ -57,9 +57,9 @@ def grammar_of(types: Sequence[str]) -> str:
 
 def spans_of(tags: Integers, bounds: Integers) -> Spans:
     """The entities of any tagging. Where it breaks the grammar, a change of type also ends one."""
-    type_, part = np.divmod(tags - 1, 4)
+    type_, prefix = np.divmod(tags - 1, 4)
     border = np.ones(len(tags) + 1, bool)
-    border[1:-1] = (part[1:] <= BEGINNING) | np.isin(part[:-1], (SINGLE, END)) | (type_[1:] != type_[:-1])
+    border[1:-1] = (prefix[1:] <= BEGINNING) | np.isin(prefix[:-1], (SINGLE, END)) | (type_[1:] != type_[:-1])
     border[bounds] = True
     starts = np.flatnonzero(border[:-1] & (tags > 0))
     return Spans(starts, np.flatnonzero(border[1:] & (tags > 0)) + 1, type_[starts])

@@ -35,7 +35,7 @@ from annotator_bioner.classes import WordClasses, learn_classes
 from annotator_bioner.consistency import consistent
 from annotator_bioner.emissions import Emission
 from annotator_bioner.features import WordFeatures
-from annotator_bioner.kinds import Dictionary, Matches
+from annotator_bioner.kinds import SVM, Dictionary, Matches
 from annotator_bioner.lexicon import Lexicon
 from annotator_bioner.tags import Spans, grammar_of, known_spans, spans_of, tags_of, types_of, without_overlaps
 from annotator_bioner.tokens import TOKENISED, Tokens, tokenise
@@ -60,7 +60,7 @@ class BioNer(Task):
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         # With every label known, Baum-Welch is done in one step.
-        return {"iterations": 1} if kind.generative else {"variance": 0.05 if kind.name == "svm" else 1.0}
+        return {"iterations": 1} if kind.generative else {"variance": 0.05 if kind is SVM else 1.0}
 
     def prepare(self, record: Record, options: Options) -> None:
         if len(record.sequence) > MOST_CHARACTERS:
@@ -138,7 +138,7 @@ class BioNer(Task):
             scores = np.round(chances, 3).tolist()
         texts = [record.sequence for record in tokens.records]
         annotations = [
-            Annotation([], None, {TOKENISED: True} if TOKENISED in one.extra else {}) for one in tokens.records
+            Annotation([], None, {TOKENISED.name: True} if one in TOKENISED else {}) for one in tokens.records
         ]
         columns = (tokens.record[spans.starts], tokens.starts[spans.starts], tokens.ends[spans.ends - 1], spans.types)
         for owner, start, end, type_, score in zip(*(column.tolist() for column in columns), scores, strict=True):
@@ -159,7 +159,7 @@ class BioNer(Task):
 
 
 def _keeps_given_tokens(tokens: Tokens, spans: Spans) -> Flags:
-    given = np.array([TOKENISED in record.extra for record in tokens.records], bool)[tokens.record[spans.starts]]
+    given = np.array([record in TOKENISED for record in tokens.records], bool)[tokens.record[spans.starts]]
     return ~given | (tokens.spaced[spans.starts] & np.append(tokens.spaced, True)[spans.ends])
 
 

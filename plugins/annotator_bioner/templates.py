@@ -83,13 +83,13 @@ def _of_abbreviation(tokens: Tokens, classes: Integers, matches: list[Spans]) ->
     keys = tokens.in_record
     uses = Spans(*Phrases(keys, short_starts, short_ends).find(keys, tokens.bounds))
     last, lengths = long_ends[uses.types] - 1, uses.ends - uses.starts
-    part = uses._replace(types=np.zeros_like(last)).tags
+    prefix = uses._replace(types=np.zeros_like(last)).tags
     values = {"head": tokens.lower[last], "head suffix": tokens.words.suffix(3)[tokens.word[last]]}
     values |= {f"head class {size}": one[tokens.word[last]] for size, one in enumerate(classes[1:2])}
     values |= {f"head list {n}": spans.tagging(tokens.positions)[last] for n, spans in enumerate(matches)}
     for name, value in values.items():
         column = np.zeros(tokens.positions, np.uint64)
-        column[uses.tokens] = joined(np.repeat(value, lengths), part)
+        column[uses.tokens] = joined(np.repeat(value, lengths), prefix)
         yield name, column
     yield "long form", Spans(long_starts, long_ends, np.zeros_like(long_ends)).tagging(tokens.positions)
 

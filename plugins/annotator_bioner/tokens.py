@@ -11,12 +11,12 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from annotator.plugin import Batch, Flags, Integers, Record, bounds_of, code_points, ranges
+from annotator.plugin import Batch, Flags, Integers, Record, Slot, bounds_of, code_points, ranges
 from annotator_bioner.abbreviations import definitions
 from annotator_bioner.hashing import Numbering, hashes, joined
 from annotator_bioner.words import Words
 
-TOKENISED = "tokenised"  # In a record's `extra`: its lines are its sentences, and blanks separate its own tokens.
+TOKENISED = Slot[bool]("tokenised")  # Its lines are its sentences, and blanks separate its own tokens.
 LONGEST_SENTENCE = 250  # Tokens. Longer ones are cut, which keeps the work on spans linear.
 _BLANK, _WORD, _MARK = range(3)
 _NO_END = {"al", "approx", "ca", "cf", "dr", "eq", "fig", "figs", "no", "ref", "resp", "sp", "spp", "st", "viz", "vs"}
@@ -99,7 +99,7 @@ def tokenise(records: Sequence[Record]) -> Tokens:
     on_new_line = np.zeros(len(starts) + 1, bool)
     on_new_line[np.searchsorted(starts, np.flatnonzero(codes == ord("\n")))] = True
 
-    given = np.array([TOKENISED in one.extra for one in records], bool)[record]
+    given = np.array([one in TOKENISED for one in records], bool)[record]
     opens = np.where(given, on_new_line[:-1], _opens_sentence(words, word, codes[starts], spaced, on_new_line[:-1]))
     bounds = np.append(np.flatnonzero(opens | (np.diff(record, prepend=-1) != 0)), len(starts))
     pieces = -(-np.diff(bounds) // LONGEST_SENTENCE)
@@ -134,3 +134,9 @@ def _kinds(codes: Integers) -> Integers:
     rare = np.flatnonzero(codes > 127)
     kinds[rare] = list(map(_kind, codes[rare].tolist()))
     return kinds
+
+
+def tokenised(record: Record) -> Record:
+    """The record, marked as one that came in tokens."""
+    TOKENISED[record] = True
+    return record

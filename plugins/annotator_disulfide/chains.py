@@ -28,9 +28,9 @@ class Chains:
         self.records, self.whole, self.symbols = records, whole, symbols_of(records)
         self.bounds = bounds_of(len(record.sequence) for record in records)
 
-    def vary(self, share: float, random: np.random.Generator) -> "Chains":
-        """Replace this share of the residues. No cysteine comes or goes."""
-        varied = substituted(self.symbols, share, random)
+    def vary(self, fraction: float, random: np.random.Generator) -> "Chains":
+        """Replace this fraction of the residues. No cysteine comes or goes."""
+        varied = substituted(self.symbols, fraction, random)
         self.symbols = np.where((varied == CYSTEINE) | (self.symbols == CYSTEINE), self.symbols, varied)
         return self
 
@@ -62,7 +62,7 @@ def tallies(rows: Integers, symbols: Integers, count: int) -> Floats:
 
 
 def enrichment(counts: Floats) -> Floats:
-    """How far each residue and class is from its usual share, as a log-ratio that few counts keep near 0."""
+    """How far each residue and class is from its usual frequency, as a log-ratio that few counts keep near 0."""
     usual = np.append(BACKGROUND, BACKGROUND @ class_members())
     seen = np.hstack([counts, counts @ class_members()])
     return np.log((seen + 30 * usual) / ((counts.sum(axis=1, keepdims=True) + 30) * usual))
@@ -79,7 +79,7 @@ def _exposure(record: Record) -> str:
     No signal peptide is. Of a helical membrane protein only the outside is, and of a barrel the side with more
     cysteines. Half of each membrane segment counts with either side, since bonds often hold the end of a helix.
     """
-    labels = record.extra["membrane"].labels or "I" * len(record.sequence)
+    labels = record.annotations["membrane"].labels or "I" * len(record.sequence)
     if "M" not in labels and "B" not in labels:
         return labels.translate(_SOLUBLE)
     sides = _CROSSING.sub(lambda run: (run[1] * (len(run[2]) // 2)).ljust(len(run[2]), run[3] or "-"), labels)

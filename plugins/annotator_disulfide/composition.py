@@ -27,7 +27,7 @@ class Vectors(Encoder, frozen=True):
     def width(self) -> int:
         empty = np.zeros(0, int)
         batch = Batch([], np.zeros(1, int), empty, empty, empty)
-        return sum(part.shape[1] for part in self.vectors(batch, Chains([], self.whole)))
+        return sum(block.shape[1] for block in self.vectors(batch, Chains([], self.whole)))
 
     def encode(self, batch: Batch) -> Features:
         return self._features(batch, Chains(batch.records, self.whole))
@@ -52,13 +52,13 @@ class Composition(Vectors, frozen=True):
         dense = np.zeros(len(sums), int)
         dense[7:] = sums[7:] - sums[:-7]
         densest = np.maximum.reduceat(dense * (places(chains.bounds) >= 7), chains.bounds[:-1]) if count else starts
-        parts = [
+        blocks = [
             2 * enrichment(tallies(chains.owner, chains.symbols, count)),
             one_of(lengths, (80, 130, 200, 300, 450, 700, 1100)),
             one_of(densest, (3, 4, 5, 6)),
         ]
         if not self.whole:
-            return parts
+            return blocks
         for ends, offsets in (
             (starts, range(1, 20)),
             (starts, range(20, 45)),
@@ -66,15 +66,15 @@ class Composition(Vectors, frozen=True):
             (lengths, range(-25, 0)),
         ):
             symbols = chains.around(owners, ends, np.array(offsets))
-            parts.append(enrichment(tallies(np.repeat(owners, len(offsets)), symbols.ravel(), count)))
+            blocks.append(enrichment(tallies(np.repeat(owners, len(offsets)), symbols.ravel(), count)))
         second = CLASSES[chains.around(owners, starts, np.array([1]))[:, 0]]
         # The topology is scaled up, or the many features of composition would outweigh its few.
-        return [*parts, second, 3 * np.array([topology(record) for record in chains.records]).reshape(count, 5)]
+        return [*blocks, second, 3 * np.array([topology(record) for record in chains.records]).reshape(count, 5)]
 
 
 def topology(record: Record) -> list[float]:
     """Whether it has a signal peptide, a helix, and many helices, and how sure the first and the class are."""
-    found = record.extra["membrane"]
+    found = record.annotations["membrane"]
     labels, doubt = found.labels or "", 1 - found.attributes.get("membrane_confidence", 1)
     signal = labels.startswith("S")
     return [signal, "M" in labels, labels.count("M") > 60, doubt * signal, doubt * (not signal)]

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import msgspec
 
-from annotator.plugin import Feature, Fit, Note, Piece, Reader, Record
+from annotator.plugin import Feature, Fit, Note, Piece, Reader, Record, Slot
 
 BOND, INTERCHAIN = "disulfide_bond", "interchain_cysteine"
-BONDS_UNKNOWN = "bonds unknown"  # In a record's `extra`: its features are about something else.
+BONDS_UNKNOWN = Slot[bool]("bonds unknown")  # Its features are about something else.
+TRUE_LOCATION = Slot[str | None]("location")  # For training and evaluation.
 
 
 class _Line(msgspec.Struct):
@@ -42,5 +43,5 @@ def _record(read: _Line, source: str, line: int) -> Record | Note:
     record = Record(str(read.id).strip(), "".join(read.sequence.split()), "", source, line)
     record.features = [Feature("", BOND, min(pair) - 1, max(pair)) for pair in read.bonds or ()]
     record.features += [Feature("", INTERCHAIN, position - 1, position) for position in read.interchain or ()]
-    record.extra |= {"location": read.bacello_class, BONDS_UNKNOWN: read.bonds is None}
+    TRUE_LOCATION[record], BONDS_UNKNOWN[record] = read.bacello_class, read.bonds is None
     return record if record.id else record.note("it has no id")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from annotator.plugin import (
     Encoder,
     Features,
     Flags,
+    Floats,
     Grammar,
     Labeller,
     Measures,
@@ -23,12 +25,14 @@ from annotator.plugin import (
     Options,
     Record,
     RecordError,
+    Slot,
     Task,
     UsageError,
     blocks_of_one_state,
     read_table,
 )
 from annotator_disulfide.composition import Composition
+from annotator_disulfide.jsonl import TRUE_LOCATION
 from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, Esm, check_protein_file, clean_protein
 
 PLACES = ("secretory", "cytoplasm", "nucleus", "mitochondrion", "chloroplast")
@@ -45,7 +49,6 @@ _SYNONYMS = {
     },
     **{place: place for place in PLACES},
 }
-CHANCES = "location chances"  # In a record's `extra`: the probability of each of PLACES.
 MATURE = Option(
     "mature", "The proteins are chains as in structures, without targeting signals.", default=False, training=True
 )
@@ -53,6 +56,21 @@ ORGANISM = Option(
     "organism", "A prokaryote's proteins are only secretory or not.", str, "eukaryote", ("eukaryote", "prokaryote")
 )
 LOCATIONS = Option("locations", "A table of id and location, for proteins whose location is known.", Path)
+
+
+class _Hints(NamedTuple):
+    """What the user has said of a protein.
+
+    Attributes:
+        source: With `--locations`, whether its location is "given" or "predicted".
+    """
+
+    is_prokaryotic: bool = False
+    location: str | None = None
+    source: str | None = None
+
+
+_HINTS = Slot[_Hints]("localisation hints")
 
 
 class Localisation(Task):
@@ -70,7 +88,7 @@ class Localisation(Task):
     record_term = "polypeptide"
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
-        return {"variance": 0.2} | ({"iterations": 12, "channels": 24, "dropout": 0.2} if kind.name == "neural" else {})
+        return {"variance": 0.2} | ({"iterations": 12, "channels": 24, "dropout": 0.2} if kind.is_network else {})
 
     def requires(self, options: Options) -> tuple[str, ...]:
         return () if options["mature"] else ("membrane",)
@@ -80,14 +98,16 @@ class Localisation(Task):
 
     def prepare(self, record: Record, options: Options) -> None:
         clean_protein(record, options)
-        record.extra["prokaryote"] = options.get("organism") == "prokaryote"
+        hints = _Hints(options.get("organism") == "prokaryote")
         if path := options.get("locations"):
-            record.extra["given location"] = record.found_in(_locations(path))
+            location = record.found_in(_locations(path))
+            hints = hints._replace(location=location, source="given" if location else "predicted")
+        _HINTS[record] = hints
 
     def prepare_known(self, record: Record, options: Options) -> None:
-        if (place := _place(record.extra.get("location") or "")) is None:
+        if (place := _place(TRUE_LOCATION.get(record, None) or "")) is None:
             raise RecordError(f"its 'bacello_class' is none of {', '.join(PLACES)}")
-        record.extra["location"] = place
+        TRUE_LOCATION[record] = place
 
     def split(self, records: Sequence[Record]) -> Batch:
         lengths = np.array([len(record.sequence) for record in records], int)
@@ -106,27 +126,27 @@ class Localisation(Task):
         return [Composition(not options["mature"]), *([Esm.of(options, kind, whole=True)] if options["esm"] else [])]
 
     def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
-        return _mask([record.extra["location"] for record in batch.records])
+        return _mask([TRUE_LOCATION[record] for record in batch.records])
 
     def permitted(self, batch: Batch, model: Model) -> Flags:
-        return _mask([record.extra.get("given location") for record in batch.records])
+        return _mask([_hints(record).location for record in batch.records])
 
     def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
         annotations = []
         for record, chances in zip(batch.records, decoded.posteriors.tolist(), strict=True):
             names: Sequence[str] = PLACES
-            if record.extra.get("prokaryote"):  # For the bonds, all that is not secretory counts as cytoplasm.
+            if _hints(record).is_prokaryotic:  # For the bonds, all that is not secretory counts as cytoplasm.
                 names, chances = ("secretory", "non-secretory"), [chances[0], 1 - chances[0], 0, 0, 0]
-            record.extra[CHANCES], best = chances, max(chances)
+            best = max(chances)
             said = {"localisation": names[chances.index(best)], "localisation_confidence": round(best, 3)}
-            if "given location" in record.extra:
-                said["localisation_source"] = "given" if record.extra["given location"] else "predicted"
-            annotations.append(Annotation([], None, said))
+            if source := _hints(record).source:
+                said["localisation_source"] = source
+            annotations.append(Annotation([], None, said, chances))
         return annotations
 
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
-        true = record.extra["location"]
-        true = "non-secretory" if record.extra.get("prokaryote") and true != "secretory" else true
+        true = TRUE_LOCATION[record]
+        true = "non-secretory" if _hints(record).is_prokaryotic and true != "secretory" else true
         right = (annotation.attributes.get("localisation") == true, 1)
         return {"correct location": right, f"correct location, {true}": right}
 
@@ -141,9 +161,19 @@ class Located(Encoder, frozen=True):
         return len(PLACES)
 
     def encode(self, batch: Batch) -> Features:
-        even = [1 / len(PLACES)] * len(PLACES)
-        chances = np.array([record.extra.get(CHANCES, even) for record in batch.records]).reshape(-1, len(PLACES))
+        chances = location_probabilities(batch.records, unknown=1 / len(PLACES))
         return DenseWindow(np.repeat(chances[batch.owners], np.diff(batch.bounds), axis=0), batch.bounds, 0)
+
+
+def location_probabilities(records: Sequence[Record], unknown: float) -> Floats:
+    """`[record, place]`, as the required model for localisation has them."""
+    found = (record.annotations.get(Localisation.name) for record in records)
+    rows = [one.probabilities if one and one.probabilities else [unknown] * len(PLACES) for one in found]
+    return np.array(rows).reshape(-1, len(PLACES))
+
+
+def _hints(record: Record) -> _Hints:
+    return _HINTS.get(record, _Hints())
 
 
 def _mask(known: Sequence[str | None]) -> Flags:

@@ -105,12 +105,11 @@ def loss_of(parts: Mapping[str, Floats], rows: Floats, found: Candidates, true: 
     """The loss and its gradient. A protein counts as the root of its size, or a few large ones would rule."""
     units = np.tanh(rows @ parts["hidden"] + parts["bias"])
     weights = np.clip((rows @ parts["linear"] + units @ parts["out"]).astype(np.float64), -300, 300)
-    share = _totals(found, true.astype(float)) * np.minimum(1, (6 / np.diff(found.bounds)) ** 0.5)[found.owner] / 2
+    importance = _totals(found, true.astype(float)) * np.minimum(1, (6 / np.diff(found.bounds)) ** 0.5)[found.owner] / 2
     totals = _totals(found, np.exp(weights))
-    wanted = true * (share[found.first] + share[found.second])
-    flow = (np.exp(weights) * ((share / totals)[found.first] + (share / totals)[found.second]) - wanted).astype(
-        rows.dtype
-    )
-    inner = np.outer(flow, parts["out"]) * (1 - units * units)
-    gradient = [flow @ rows, (rows.T @ inner).ravel(), inner.sum(axis=0), flow @ units]
-    return float(share @ np.log(totals) - wanted @ weights), np.concatenate(gradient)
+    wanted = true * (importance[found.first] + importance[found.second])
+    per_total = importance / totals
+    score_gradient = (np.exp(weights) * (per_total[found.first] + per_total[found.second]) - wanted).astype(rows.dtype)
+    inner = np.outer(score_gradient, parts["out"]) * (1 - units * units)
+    gradient = [score_gradient @ rows, (rows.T @ inner).ravel(), inner.sum(axis=0), score_gradient @ units]
+    return float(importance @ np.log(totals) - wanted @ weights), np.concatenate(gradient)

@@ -10,9 +10,9 @@ import numpy as np
 
 from annotator.plugin import Floats, Integers, Model, Record, bounds_of, places, ranges
 from annotator_disulfide.chains import CLASSES, CYSTEINE, RESIDUES, Chains, one_of
-from annotator_disulfide.localisation import CHANCES, PLACES
+from annotator_disulfide.localisation import location_probabilities
 from annotator_disulfide.surroundings import Neighbour
-from annotator_proteins import Esm
+from annotator_proteins import PROFILE, Esm
 
 REACH = 30  # A cysteine may pair with this many later bonded ones.
 WINDOW = np.array([-3, -2, -1, 1, 2, 3])
@@ -58,8 +58,8 @@ def features(found: Candidates, model: Model) -> Floats:
     own = sum((size == count) * (start[count] + rank[first] * count + rank[second]) for count in SMALL)
     ranks[np.arange(len(first)), own] = 1
     ends = _of_ends(found, model)
-    chances = np.array([one.extra.get(CHANCES, [0] * len(PLACES)) for one in found.records]).reshape(-1, len(PLACES))
-    parts = [
+    chances = location_probabilities(found.records, unknown=0)
+    blocks = [
         one_of(separation, SEPARATIONS),
         np.log(separation)[:, None] - 3,
         one_of(second - first, (2, 3, 4, 5, 6, 8)),
@@ -71,8 +71,8 @@ def features(found: Candidates, model: Model) -> Floats:
         ends[second],
         chances[owner[first]],
     ]
-    parts += [_attention(found, one) for one in model.labeller.encoders if isinstance(one, Esm)]
-    return np.hstack(parts, dtype=np.float32)
+    blocks += [_attention(found, one) for one in model.labeller.encoders if isinstance(one, Esm)]
+    return np.hstack(blocks, dtype=np.float32)
 
 
 def _of_ends(found: Candidates, model: Model) -> Floats:
@@ -80,7 +80,7 @@ def _of_ends(found: Candidates, model: Model) -> Floats:
     symbols = chains.around(owner, found.residues, WINDOW)
     rows = RESIDUES[symbols]
     if any(isinstance(one, Neighbour) and one.profile for one in model.labeller.encoders) and count:
-        profiles = np.concatenate([record.extra["profile"] for record in found.records])
+        profiles = np.concatenate([PROFILE[record] for record in found.records])
         at = (chains.bounds[owner] + found.residues)[:, None] + WINDOW
         rows = profiles.take(at, axis=0, mode="clip") * rows.sum(axis=2, keepdims=True)
     window = np.concatenate([rows, rows @ CLASSES[: rows.shape[2]]], axis=2)
@@ -99,7 +99,7 @@ def _of_ends(found: Candidates, model: Model) -> Floats:
 
 
 def _attention(found: Candidates, esm: Esm) -> Floats:
-    """For each head, a pair's share of the attention that its two cysteines give to their possible partners."""
+    """For each head, a pair's fraction of the attention that its two cysteines give to their possible partners."""
     pair_bounds, rows = np.searchsorted(found.first, found.bounds), [np.zeros((0, esm.heads), np.float32)]
     for index, record in enumerate(found.records):
         own, attention = slice(*pair_bounds[index : index + 2]), esm.embedding(record).attention

@@ -5,7 +5,7 @@ import numpy as np
 from annotator.plugin import Batch, DenseWindow, Encoder, Features, Floats, Options, Record
 from annotator_disulfide.chains import BEYOND, CLASSES, CYSTEINE, RESIDUES, Chains, enrichment, one_of, tallies
 from annotator_disulfide.composition import Vectors, topology
-from annotator_proteins import BACKGROUND, PROFILES, Profile
+from annotator_proteins import BACKGROUND, PROFILE, PROFILES, Profile
 
 NEAR = np.array([-5, -4, -3, -2, -1, 1, 2, 3, 4, 5])
 GAPS = (2, 3, 4, 5, 6, 8, 11, 15, 21, 31, 51, 101, 10**8)  # The last band is for no such neighbour.
@@ -19,18 +19,18 @@ class Surroundings(Vectors, frozen=True):
     def vectors(self, batch: Batch, chains: Chains) -> list[Floats]:
         count, owners = batch.positions, np.repeat(batch.owners, np.diff(batch.bounds))
         near = chains.around(owners, batch.starts, NEAR)
-        parts = [
+        blocks = [
             0.5 * RESIDUES[near].reshape(count, len(NEAR) * RESIDUES.shape[1]),
             0.5 * CLASSES[near].reshape(count, len(NEAR) * CLASSES.shape[1]),
             near == BEYOND,
         ]
         for reach in (10, 40):
             symbols = chains.around(owners, batch.starts, np.arange(-reach, reach + 1))
-            parts.append(enrichment(tallies(np.repeat(np.arange(count), 2 * reach + 1), symbols.ravel(), count)))
+            blocks.append(enrichment(tallies(np.repeat(np.arange(count), 2 * reach + 1), symbols.ravel(), count)))
         for step in (-2, -1, 1, 2):
             has = np.roll(owners, step) == owners
             has[: max(step, 0)] = has[count + min(step, 0) :] = False
-            parts.append(one_of(np.where(has, abs(np.roll(batch.starts, step) - batch.starts), GAPS[-1]), GAPS))
+            blocks.append(one_of(np.where(has, abs(np.roll(batch.starts, step) - batch.starts), GAPS[-1]), GAPS))
 
         counts = chains.counts(chains.exposed)
         length, cysteines = counts.sum(axis=1), np.rint(counts[:, CYSTEINE]).astype(int)
@@ -41,10 +41,10 @@ class Surroundings(Vectors, frozen=True):
             (cysteines % 2)[:, None],
         ]
         if self.whole:  # A structure's chain in the training data has no topology, and the last feature says so.
-            known = [[*topology(one), one.extra["membrane"].labels is None] for one in chains.records]
+            known = [[*topology(one), one.annotations["membrane"].labels is None] for one in chains.records]
             protein.append(np.array(known, float).reshape(-1, 6))
-            parts.append(~chains.exposed[chains.bounds[owners] + batch.starts, None])
-        return [*parts, np.hstack(protein)[owners]]
+            blocks.append(~chains.exposed[chains.bounds[owners] + batch.starts, None])
+        return [*blocks, np.hstack(protein)[owners]]
 
 
 class Neighbour(Encoder, frozen=True):
@@ -68,6 +68,6 @@ class Neighbour(Encoder, frozen=True):
         symbols = chains.around(owners, batch.starts, np.array([self.offset]))[:, 0]
         rows = RESIDUES[symbols]
         if self.profile:
-            profiles = np.concatenate([record.extra["profile"] for record in batch.records])
+            profiles = np.concatenate([PROFILE[record] for record in batch.records])
             rows = profiles.take(chains.bounds[owners] + batch.starts + self.offset, axis=0, mode="clip")
         return DenseWindow(np.where(symbols[:, None] == BEYOND, BACKGROUND, rows), batch.bounds, 0)

@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from annotator.plugin import (
-    IGNORED,
+    IGNORED_TYPES,
     Annotation,
     Batch,
     DataError,
@@ -35,7 +35,7 @@ from annotator_disulfide.jsonl import BOND, BONDS_UNKNOWN, INTERCHAIN
 from annotator_disulfide.localisation import MATURE, Located
 from annotator_disulfide.pairs import candidates, features
 from annotator_disulfide.surroundings import Neighbour, Surroundings
-from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, Esm, check_protein_file, clean_protein
+from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, UNPLACED, Esm, check_protein_file, clean_protein
 
 LOCALISED = Option("localised", "Feed predicted localisation to both steps for bonds.", default=True, training=True)
 _BOND_TYPES = (BOND, "disulfid", "disulfide bond")  # Ours, and UniProt's in its flat files and its GFF.
@@ -54,13 +54,13 @@ class Disulfide(Task):
     looks: ClassVar = {BOND: Look("#8a7400")}
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
-        network = {"iterations": 12, "channels": 24, "noise": 0.2, "dropout": 0.2} if kind.name == "neural" else {}
+        network = {"iterations": 12, "channels": 24, "noise": 0.2, "dropout": 0.2} if kind.is_network else {}
         return {"decoder": "label-viterbi", "variance": 0.02, **network}
 
     def requires(self, options: Options) -> tuple[str, ...]:
         if options["mature"]:
-            return ("localisation-mature",) * options["localised"]
-        return ("membrane", *("localisation",) * options["localised"])
+            return ("localisation-mature",) if options["localised"] else ()
+        return ("membrane", "localisation") if options["localised"] else ("membrane",)
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:
         check_protein_file(records, options)
@@ -70,16 +70,16 @@ class Disulfide(Task):
 
     def prepare_known(self, record: Record, options: Options) -> None:
         """The features become the bonds, and a mark for each cysteine that has another chain or several partners."""
-        if "DISULFID" in record.extra.get("unplaced", ()):
+        if "DISULFID" in UNPLACED.get(record, []):
             raise RecordError("an end of one of its bonds is unknown")
-        if record.features is None or record.extra.get(BONDS_UNKNOWN):
+        if record.features is None or BONDS_UNKNOWN.get(record, False):
             record.features = record.labels = None
             return
         pairs, open_ = set[tuple[int, int]](), set[int]()
         for feature in record.features:
             ends = (feature.start, feature.end - 1)
             if feature.type.lower() not in (*_BOND_TYPES, INTERCHAIN):
-                record.extra.setdefault(IGNORED, []).append(feature.type)
+                IGNORED_TYPES.setdefault(record, []).append(feature.type)
             elif not all(end >= 0 and record.sequence[end : end + 1] in ("C", "c", "U", "u") for end in ends):
                 raise RecordError(
                     f"its bond {ends[0] + 1}-{ends[1] + 1} does not join cysteines; positions count from 1"
@@ -114,7 +114,7 @@ class Disulfide(Task):
         encoders: list[Encoder] = [Esm.of(options, kind, whole=True)] if options["esm"] else []
         encoders += [Neighbour(offset, profile) for offset in range(-4, 5) if profile or kind.generative]
         encoders += [] if kind.generative else [Surroundings(not options["mature"])]
-        return encoders + [Located()] * options["localised"]
+        return [*encoders, Located()] if options["localised"] else encoders
 
     def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
         allowed = np.tile([True, False], (batch.positions, 1))
@@ -168,7 +168,7 @@ class Disulfide(Task):
             ]
             located = any(isinstance(encoder, Located) for encoder in model.labeller.encoders)
             annotations.append(
-                Annotation(found, None, dict(record.extra["localisation"].attributes) if located else {})
+                Annotation(found, None, dict(record.annotations["localisation"].attributes) if located else {})
             )
         return annotations
 

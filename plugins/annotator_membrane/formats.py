@@ -68,8 +68,9 @@ class TmhmmLong(_Topologies):
             f"Exp number of AAs in TMHs: {total:.5f}",
             f"Exp number, first 60 AAs:  {first:.5f}",
             f"Total prob of N-in:        {inside:.5f}",
-            *["POSSIBLE N-term signal sequence"] * (first > 10),
         ]
+        if first > 10:
+            comments.append("POSSIBLE N-term signal sequence")
         rows = [
             f"{result.id}\tTMHMM2.0\t{_REGIONS[label]}\t{start:6}{end:6}\n"
             for label, start, end in _segments(labels.translate(_AS_TMHMM))

@@ -31,7 +31,7 @@ from annotator.plugin import (
 from annotator_membrane import confidence
 from annotator_membrane.known import KEYS, uniprot_label
 from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of, is_correct
-from annotator_proteins import ProteinTask, Residues
+from annotator_proteins import UNPLACED, ProteinTask, Residues
 
 SOFT_BORDERS = Option(
     "soft_borders",
@@ -76,10 +76,10 @@ class Membrane(ProteinTask):
     }
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
-        return {"decoder": "label-viterbi", "variance": 0.05} | ({"iterations": 20} if kind.name == "neural" else {})
+        return {"decoder": "label-viterbi", "variance": 0.05} | ({"iterations": 20} if kind.is_network else {})
 
     def prepare_known(self, record: Record, options: Options) -> None:
-        if unplaced := KEYS.intersection(record.extra.get("unplaced", ())):
+        if unplaced := KEYS.intersection(UNPLACED.get(record, [])):
             raise RecordError(f"an end of its {min(unplaced)} is unknown")
         super().prepare_known(record, options)
 
@@ -100,7 +100,7 @@ class Membrane(ProteinTask):
             return super().encoders(options, kind)
         if options["profiles"] or options["esm"]:
             return [*super().encoders(options, kind), Place(steps=15, step=5) if options["esm"] else Place()]
-        bands = 0 if kind.name == "neural" else 3
+        bands = 0 if kind.is_network else 3
         return [Residues(options["window"], classes=True, bands=bands), Place(steps=15, step=5)]
 
     def training_labels(self, batch: Batch, labels: Sequence[str], options: Options) -> Flags:

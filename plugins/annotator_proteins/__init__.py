@@ -11,15 +11,15 @@ from annotator_proteins.alphabet import (
     mixtures,
 )
 from annotator_proteins.esm import Esm
-from annotator_proteins.profiles import PROFILES, Profile
+from annotator_proteins.profiles import PROFILE, PROFILES, Profile
 from annotator_proteins.residues import Residues, class_members, substituted, symbols_of
 from annotator_proteins.task import ENCODER_OPTIONS, ProteinTask
-from annotator_proteins.uniprot import UniProt
+from annotator_proteins.uniprot import UNPLACED, UniProt
 
 __all__ = [
-    "BACKGROUND", "ENCODER_OPTIONS", "LETTERS", "PROFILES", "PROTEIN_OPTIONS", "STANDARD", "Esm", "Profile",
-    "ProteinTask", "Residues", "check_protein_file", "class_members", "clean_protein", "mixtures", "substituted",
-    "symbols_of",
+    "BACKGROUND", "ENCODER_OPTIONS", "LETTERS", "PROFILE", "PROFILES", "PROTEIN_OPTIONS", "STANDARD", "UNPLACED", "Esm",
+    "Profile", "ProteinTask", "Residues", "check_protein_file", "class_members", "clean_protein", "mixtures",
+    "substituted", "symbols_of",
 ]  # fmt: skip
 
 

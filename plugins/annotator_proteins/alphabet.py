@@ -30,7 +30,7 @@ def mixtures() -> Floats:
 
 def check_protein_file(records: Sequence[Record], options: Options) -> None:
     letters = "".join(record.sequence[:1000] for record in records[:200])
-    if not options["allow_dna"] and len(letters) >= 20 and _share_of_bases(letters) > 0.9:
+    if not options["allow_dna"] and len(letters) >= 20 and _fraction_of_bases(letters) > 0.9:
         raise DataError("this looks like DNA or RNA, not protein; translate it, or give --allow-dna")
 
 
@@ -55,7 +55,7 @@ def clean_protein(record: Record, options: Options) -> None:
     # A run of one or two kinds of letter, such as poly-alanine, is no evidence of DNA.
     if (
         len(sequence) >= 50
-        and _share_of_bases(sequence[:200]) >= 0.95
+        and _fraction_of_bases(sequence[:200]) >= 0.95
         and len(set(sequence)) > 3
         and not options["allow_dna"]
     ):
@@ -63,5 +63,5 @@ def clean_protein(record: Record, options: Options) -> None:
     record.sequence, record.labels = sequence, record.labels and record.labels[: len(sequence)]
 
 
-def _share_of_bases(letters: str) -> float:
+def _fraction_of_bases(letters: str) -> float:
     return 1 - len(letters.translate(_NO_BASES)) / len(letters)

@@ -7,7 +7,7 @@ from functools import cached_property
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
@@ -22,6 +22,7 @@ from annotator.plugin import (
     Option,
     Options,
     Record,
+    Slot,
     UsageError,
     complete_file,
 )
@@ -29,8 +30,13 @@ from annotator.plugin import (
 ESM = Option("esm", "ESM-2, by its name on the Hugging Face hub or as a folder. Training then uses it.", str)
 ESM_OPTIONS = (
     ESM,
-    Option("device", "Where ESM-2 runs: cpu, cuda, cuda:1...", str, "cpu"),
-    Option("embedding_cache", "A folder that keeps ESM-2's embeddings for later runs, at 1 KB a residue.", Path),
+    Option("device", "Where ESM-2 runs: cpu, cuda, cuda:1...", str, "cpu", affects_results=False),
+    Option(
+        "embedding_cache",
+        "A folder that keeps ESM-2's embeddings for later runs, at 1 KB a residue.",
+        Path,
+        affects_results=False,
+    ),
 )
 REACH = 40  # Attention is kept between a cysteine and this many later ones.
 CACHE_FORMAT = 1
@@ -51,6 +57,18 @@ class Embedding:
     @cached_property
     def mean(self) -> Floats:
         return self.vectors.mean(axis=0, dtype=np.float32)
+
+
+class _Source(NamedTuple):
+    """Where a run gets its embeddings. Without a location, each model uses the ESM-2 that it was trained on."""
+
+    location: str | None
+    device: str
+    cache: Path | None
+
+
+_SOURCE = Slot[_Source]("esm")
+_EMBEDDINGS = Slot[dict[str, Embedding]]("esm embeddings")  # By location.
 
 
 class Esm(Encoder, frozen=True):
@@ -82,9 +100,9 @@ class Esm(Encoder, frozen=True):
 
     def prepare(self, record: Record, options: Options) -> None:
         """The work itself waits for `encode`, which runs on a worker."""
-        if "esm" not in record.extra and not (find_spec("torch") and find_spec("transformers")):
+        if record not in _SOURCE and not (find_spec("torch") and find_spec("transformers")):
             raise UsageError("ESM-2 needs the extra 'esm': in Annotator's source folder, run pip install '.[esm]'")
-        record.extra["esm"] = (options["esm"], options["device"], options["embedding_cache"])
+        _SOURCE[record] = _Source(options["esm"], options["device"], options["embedding_cache"])
 
     def fitted(self, batch: Batch) -> Self:
         first = self.embedding(batch.records[0])
@@ -92,11 +110,11 @@ class Esm(Encoder, frozen=True):
 
     def embedding(self, record: Record) -> Embedding:
         """It stays with the record, so tasks share it."""
-        location, device, folder = record.extra["esm"]
+        location, device, folder = _SOURCE[record]
         location = location or self.model
-        if (key := f"esm {location}") not in record.extra:
-            record.extra[key] = _embedding(record.sequence, location, device, folder)
-        found: Embedding = record.extra[key]
+        if location not in (embeddings := _EMBEDDINGS.setdefault(record, {})):
+            embeddings[location] = _embedding(record.sequence, location, device, folder)
+        found = embeddings[location]
         if self.dimensions not in (0, found.vectors.shape[1]):
             raise UsageError(f"this model was trained on {self.model}, and {location} is an ESM-2 of another size")
         return found

@@ -11,7 +11,7 @@ import transformers
 from annotator.plugin import Floats, UsageError
 
 LONGEST = 1022  # The most residues that ESM-2 saw at once in its training.
-MARGIN = 128  # What a window sees beyond the part that is kept from it.
+MARGIN = 128  # What a window sees beyond the stretch that is kept from it.
 HEADS = 4  # Attended at once, so that their weights stay in the cache of a CPU.
 
 
@@ -82,7 +82,7 @@ def embed(sequence: str, location: str, device: str, reach: int) -> tuple[Floats
 
 
 def _cuts(length: int) -> list[int]:
-    """Borders of even parts, each short enough to be seen with its margins."""
+    """Borders of even stretches, each short enough to be seen with its margins."""
     inner = length - 2 * MARGIN
-    parts = -(-inner // (LONGEST - 2 * MARGIN))
-    return [0, *(MARGIN + inner * part // parts for part in range(1, parts)), length]
+    count = -(-inner // (LONGEST - 2 * MARGIN))
+    return [0, *(MARGIN + inner * index // count for index in range(1, count)), length]

@@ -80,9 +80,9 @@ def _from_alignments(alignments: list[list[str]], wanted: str) -> Frequencies:
 
     # A column shares one vote equally among its kinds of residue, and each kind's among the rows that have it.
     counts = counted(np.ones(len(rows)))
-    share = 1 / np.maximum(counts * (counts[:, :-1] > 0).sum(axis=1, keepdims=True), 1)
-    share[:, -1] = 0
-    return Frequencies(query.replace("-", ""), counted(share.ravel()[cells].sum(axis=1))[:, :-1])
+    votes = 1 / np.maximum(counts * (counts[:, :-1] > 0).sum(axis=1, keepdims=True), 1)
+    votes[:, -1] = 0
+    return Frequencies(query.replace("-", ""), counted(votes.ravel()[cells].sum(axis=1))[:, :-1])
 
 
 READERS: dict[str, Callable[[str, str], Frequencies]] = {

@@ -16,6 +16,7 @@ from annotator.plugin import (
     Options,
     Record,
     RecordError,
+    Slot,
     UsageError,
     Width,
     indices_in,
@@ -28,6 +29,7 @@ from annotator_proteins.profile_files import READERS
 from annotator_proteins.residues import class_members
 
 PROFILES = Option("profiles", "A folder with ID.pssm, ID.hhm, ID.a3m or ID.sto for each protein.", Path)
+PROFILE = Slot[Floats]("profile")  # `[position, residue]`, once `Profile.prepare` has read it.
 
 
 class Profile(Encoder, frozen=True):
@@ -58,10 +60,10 @@ class Profile(Encoder, frozen=True):
         path = record.found_in(_files(folder.resolve(), folder.stat().st_mtime_ns))
         if path is None:
             raise RecordError(f"{folder} has no profile named after it (.pssm, .hhm, .a3m or .sto)")
-        record.extra["profile"] = _read(folder / path, record.sequence)
+        PROFILE[record] = _read(folder / path, record.sequence)
 
     def encode(self, batch: Batch) -> Features:
-        rows = np.concatenate([record.extra["profile"] for record in batch.records])
+        rows = np.concatenate([PROFILE[record] for record in batch.records])
         return DenseWindow(rows @ self._columns, batch.bounds, reach_of(self.window))
 
 

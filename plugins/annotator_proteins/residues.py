@@ -42,9 +42,9 @@ class Residues(Encoder, frozen=True):
         near, reach = np.hstack([plain, classes]) if self.classes else plain, reach_of(self.window)
         offsets = self._offsets
         band = np.sign(offsets) * np.ceil(np.maximum(abs(offsets) - reach, 0) / BAND)
-        parts = [np.multiply.outer(offsets == offset, near) for offset in range(-reach, reach + 1)]
-        parts += [np.multiply.outer(band == one, classes) / BAND for one in range(-self.bands, self.bands + 1) if one]
-        return np.concatenate(parts, axis=2, dtype=np.float32)
+        blocks = [np.multiply.outer(offsets == offset, near) for offset in range(-reach, reach + 1)]
+        blocks += [np.multiply.outer(band == one, classes) / BAND for one in range(-self.bands, self.bands + 1) if one]
+        return np.concatenate(blocks, axis=2, dtype=np.float32)
 
     @property
     def _offsets(self) -> np.ndarray:
@@ -71,7 +71,7 @@ def symbols_of(records: Sequence[Record]) -> Integers:
 
 
 def substituted(symbols: Integers, share: float, random: np.random.Generator) -> Integers:
-    """With this share of the residues replaced as they are in relatives."""
+    """With this fraction of the residues replaced as they are in relatives."""
     changed, symbols = np.flatnonzero((random.random(len(symbols)) < share) & (symbols < len(STANDARD))), symbols.copy()
     symbols[changed] = (random.random((len(changed), 1)) > _substitutions()[symbols[changed], :-1]).sum(axis=1)
     return symbols

@@ -6,16 +6,14 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.plugin import Feature, Fit, Note, Piece, Reader, Record, Remark
+from annotator.plugin import Feature, Fit, Note, Piece, Reader, Record, Remark, Slot
 
+UNPLACED = Slot[list[str]]("unplaced")  # The types of the known features whose place is unknown.
 _ENTRY = re.compile(r"^(?=ID   )", re.MULTILINE)
 
 
 class UniProt(Reader):
-    """A record's id is its first accession, and a feature has the file's key as its type and its note as text.
-
-    The types of features whose place is unknown are listed in `extra["unplaced"]`.
-    """
+    """A record's id is its first accession, and a feature has the file's key as its type and its note as text."""
 
     name = "uniprot"
     border = _ENTRY
@@ -58,5 +56,6 @@ def _record(entry: Any, source: str, line: int) -> Record:
             unplaced.append(feature.type)
         else:
             features.append(Feature("", feature.type, int(place.start), int(place.end), note))
-    extra = {"unplaced": unplaced}
-    return Record(entry.accessions[0], entry.sequence, entry.entry_name, source, line, features=features, extra=extra)
+    record = Record(entry.accessions[0], entry.sequence, entry.entry_name, source, line, features=features)
+    UNPLACED[record] = unplaced
+    return record

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 from oracles import labelled_records
 
 import annotator
-from annotator.custom import Custom
+from annotator.tasks.custom import Custom
 
 
 def test_a_killed_worker_changes_nothing(bench):
@@ -82,5 +82,11 @@ def test_a_worker_that_cannot_see_the_input_says_so(bench):
     [({"SLURM_CPUS_PER_TASK": "1"}, "1"), ({"NSLOTS": "1"}, "1"), ({"SLURM_MEM_PER_NODE": "1000"}, "1")],
 )
 def test_the_allocation_bounds_the_workers(bench, environment, count):
-    code = "from annotator.run.allocation import workers; print(workers())"
+    code = "from annotator.cluster.allocation import workers; print(workers())"
     assert bench.run("-c", code, command=[sys.executable], environment=environment)[1].strip() == count
+
+
+def test_a_scheduler_without_the_plugin_says_so(bench):
+    bench.dask("scheduler", "--port", 0, environment={"PYTHONPATH": ""})
+    status, said = bench.annotate("-o", "out.gff3", "--scheduler", "dask.json")
+    assert status == 1 and "the scheduler lacks Annotator, or a plugin of this run" in said

@@ -7,7 +7,7 @@ from oracles import walks
 
 import annotator
 from annotator import Record
-from annotator.grammar.loading import load_grammar
+from annotator.loading import load_grammar
 from annotator_disulfide import pairing
 from annotator_disulfide.pairs import candidates
 

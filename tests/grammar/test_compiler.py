@@ -13,8 +13,8 @@ from oracles import HIDDEN_GRAMMAR, walks
 from annotator.errors import DataError, UsageError
 from annotator.grammar.compiler import compile_grammar
 from annotator.grammar.drawing import dot
-from annotator.grammar.loading import load_grammar
 from annotator.grammar.transforms import flatten, pairs
+from annotator.loading import load_grammar
 
 STORED = Path(__file__).parents[1] / "stored"
 

@@ -8,7 +8,7 @@ import pytest
 import annotator
 from annotator import Result
 from annotator.registry import plugins
-from annotator.run.inputs import read_records
+from annotator.runner.inputs import read_records
 from annotator_membrane.topology import class_of
 
 NUMBERS = {"helix_residues": 20.913, "helix_residues_in_first_60": 20.912, "starts_inside": 0.047}

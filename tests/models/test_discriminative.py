@@ -6,7 +6,6 @@ from oracles import FLOAT32, HIDDEN_GRAMMAR, labelled_records, lattice_of, sums
 from scipy.optimize import rosen, rosen_der
 
 import annotator
-from annotator.custom import Custom
 from annotator.grammar.compiler import compile_grammar
 from annotator.grammar.transforms import flatten
 from annotator.lattice.decoders import decode
@@ -16,6 +15,7 @@ from annotator.models.hmm import HMM
 from annotator.models.labeller import Examples
 from annotator.models.memm import MEMM
 from annotator.models.symbols import Place, Symbols
+from annotator.tasks.custom import Custom
 
 KINDS = [(kind, {"observed_transitions": on}) for kind in (GRHCRF, CRF, SecondOrderCRF, MEMM) for on in (False, True)]
 KINDS += [(HMM, {"conditional": True, "open_ended": on}) for on in (False, True)]
@@ -81,8 +81,8 @@ def attributes(text):
     """A window of three. Attributes of the first and last position stand for the rules that begin and end."""
     return [
         [f"{offset} {text[at + offset]}" for offset in (-1, 0, 1) if 0 <= at + offset < len(text)]
-        + ["first"] * (at == 0)
-        + ["last"] * (at == len(text) - 1)
+        + (["first"] if at == 0 else [])
+        + (["last"] if at == len(text) - 1 else [])
         for at in range(len(text))
     ]
 

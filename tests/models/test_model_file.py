@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 from pathlib import Path
@@ -134,3 +135,9 @@ def test_damage_is_refused_or_harmless(tmp_path):
             assert_array_equal(annotator.load_model(path).weights, weights)  # Such as a date in the archive.
         except annotator.DataError:
             refusal(path)
+
+
+def test_notes_on_the_card_leave_the_digest_as_it_is():
+    model = annotator.load_model("membrane-linear")
+    noted, other = (dataclasses.replace(model, card=model.card | {key: ["more"]}) for key in ("notes", "scores"))
+    assert model.digest == noted.digest != other.digest

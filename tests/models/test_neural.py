@@ -9,37 +9,37 @@ from oracles import FLOAT32, HIDDEN_GRAMMAR, labelled_records
 
 import annotator
 from annotator.arrays import bounds_of
-from annotator.custom import Custom
 from annotator.grammar.compiler import compile_grammar
-from annotator.models import network, network_kernel
 from annotator.models.labeller import Examples
+from annotator.models.networks import unet, unet_kernel
 from annotator.models.neural import Neural
 from annotator.models.symbols import Place, Symbols
+from annotator.tasks.custom import Custom
 
 STORED = Path(__file__).parents[1] / "stored"
 
 
 def random_problem(lengths):
     random = np.random.default_rng(0)
-    layers = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in network.shapes(6, 5).items()}
+    layers = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in unet.shapes(6, 5).items()}
     return layers, random.normal(size=(sum(lengths), 6)).astype(np.float32), bounds_of(lengths)
 
 
 @pytest.mark.parametrize("lengths", [[1], [3, 0, 4, 5], [700, 1, 2100, 64, 0]])
 def test_numpy_scores_as_pytorch_does(lengths):
     pytest.importorskip("torch")
-    from annotator.models import network_torch
+    from annotator.models.networks import unet_torch
 
     layers, inputs, bounds = random_problem(lengths)
-    expected, _ = network_torch.scores(layers, inputs, bounds, 0, None, exact=True)
+    expected, _ = unet_torch.scores(layers, inputs, bounds, 0, None, "float32")
     # The two add in different orders.
-    assert_allclose(network_kernel.scores(layers, inputs, bounds), expected, atol=1e-5 * abs(expected).max())
+    assert_allclose(unet_kernel.scores(layers, inputs, bounds), expected, atol=1e-5 * abs(expected).max())
 
 
 def test_a_sequence_does_not_see_its_neighbours():
     layers, inputs, bounds = random_problem([9, 130, 2, 33])
-    alone = [network_kernel.scores(layers, part, bounds_of([len(part)])) for part in np.split(inputs, bounds[1:-1])]
-    assert_allclose(network_kernel.scores(layers, inputs, bounds), np.concatenate(alone), rtol=1e-4, atol=1e-4)
+    alone = [unet_kernel.scores(layers, part, bounds_of([len(part)])) for part in np.split(inputs, bounds[1:-1])]
+    assert_allclose(unet_kernel.scores(layers, inputs, bounds), np.concatenate(alone), rtol=1e-4, atol=1e-4)
 
 
 def test_the_gradient_matches_finite_differences():

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from annotator import Record
 from annotator.arrays import bounds_of
-from annotator.custom import Custom
 from annotator.models.encoder import DenseWindow, Window
 from annotator.models.symbols import Symbols
+from annotator.tasks.custom import Custom
 
 BOUNDS = bounds_of([5, 0, 1, 12, 2])
 
@@ -26,9 +26,9 @@ def neighbours(values, offsets, beyond):
 
 def assert_acts_as(features, matrix, columns):
     random = np.random.default_rng(1)
-    flow, weights = (random.normal(size=(rows, columns)).astype(np.float32) for rows in matrix.shape)
+    gradient, weights = (random.normal(size=(rows, columns)).astype(np.float32) for rows in matrix.shape)
     assert_allclose(features.scores(weights), matrix @ weights, atol=FLOAT32)
-    assert_allclose(features.counts(flow), matrix.T @ flow, atol=FLOAT32)
+    assert_allclose(features.counts(gradient), matrix.T @ gradient, atol=FLOAT32)
 
 
 @pytest.mark.parametrize("columns", [1, 16, 37])  # Less than a vector, exactly one, and several.

@@ -89,7 +89,10 @@ def test_the_kinds_conform(kind, letters, texts):
 @pytest.mark.parametrize("name", plugins().readers)
 def test_the_readers_conform(name, tagged, tmp_path):
     sample = tmp_path / ("sample.txt" if name == "text" else "sample")
-    sample.write_text(SAMPLES[name]) if name in SAMPLES else tagged.write(sample, name)
+    if name in SAMPLES:
+        sample.write_text(SAMPLES[name])
+    else:
+        tagged.write(sample, name)
     check_reader(name, sample)
 
 

@@ -11,7 +11,7 @@ import pytest
 from Bio import SeqIO
 
 import annotator
-from annotator.run import inputs
+from annotator.runner import inputs
 
 
 def test_any_number_of_workers_gives_the_same_bytes(cli, proteome):

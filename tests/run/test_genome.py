@@ -29,7 +29,7 @@ def real(tmp_path_factory):
             if "translation" in given and not any(part.ref for part in cds.location.parts):
                 id_, phase = given["protein_id"][0], int(given.get("codon_start", [1])[0]) - 1
                 proteins[id_], genome[entry.id] = given["translation"][0], entry.seq
-                partial = ";partial=true" * bool({"<", ">"} & set(str(cds.location)))
+                partial = ";partial=true" if {"<", ">"} & set(str(cds.location)) else ""
                 for part in cds.location.parts:
                     where = f"{int(part.start) + 1}\t{int(part.end)}\t.\t{'+' if part.strand == 1 else '-'}\t{phase}"
                     lines.append(f"{entry.id}\tEMBL\tCDS\t{where}\tID=cds-{id_};protein_id={id_}{partial}\n")

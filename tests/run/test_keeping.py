@@ -3,7 +3,7 @@
 import pytest
 
 from annotator.errors import RecordError
-from annotator.run import inputs
+from annotator.runner import inputs
 from annotator_membrane.task import Membrane
 
 LINEAR = ("-m", "membrane-linear", "-j", 1)

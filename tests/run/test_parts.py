@@ -10,7 +10,7 @@ import pytest
 import annotator
 from annotator import DataError, Record
 from annotator.plugin import processed
-from annotator.run import inputs
+from annotator.runner import inputs
 
 STORED = Path(__file__).parents[1] / "stored"
 MODEL = STORED / "neural-1.npz"

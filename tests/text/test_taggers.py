@@ -141,7 +141,9 @@ def test_word_classes_carry_a_type_to_unseen_names(tmp_path):
     texts = [f"they took {one} pills daily" for one in drugs] + [f"we drove to {one} by night" for one in towns]
     path = tmp_path / "unlabelled.jsonl"
     path.write_text("".join(json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(texts * 3)))
-    known = [Record(one, one, features=[Feature("", "drug", 0, 6)] * (one in drugs)) for one in drugs[4:] + towns[4:]]
+    known = [
+        Record(one, one, features=[Feature("", "drug", 0, 6)] if one in drugs else []) for one in drugs[4:] + towns[4:]
+    ]
     model = train(known, "crf", unlabelled=path)
     assert [bool(entities(model, one)) for one in drugs[:4] + towns[:4]] == [True] * 4 + [False] * 4
 

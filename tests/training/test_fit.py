@@ -7,9 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from oracles import HIDDEN_GRAMMAR, labelled_records, lattice_of
 
 import annotator
-from annotator.custom import Custom
+from annotator.cluster.pool import Pool
 from annotator.models.crf import GRHCRF
-from annotator.run.pool import Pool
+from annotator.tasks.custom import Custom
 from annotator.training.checkpoint import Checkpoint
 from annotator.training.data import Data
 from annotator.training.fit import fit
@@ -171,7 +171,7 @@ def test_two_workers_give_what_one_process_gives(monkeypatch):
             total = Shards(task, model.labeller, options, records, pool)
             outcomes.append((model, total("statistics", model.weights)))
             if jobs == 2:
-                assert sum(map(bool, pool.client.has_what().values())) == 2
+                assert sum(map(bool, pool._client.has_what().values())) == 2
     (here, gradient_here), (there, gradient_there) = outcomes
     # Shards' terms are rounded to a grid on which sums are exact, so there is no tolerance.
     assert_array_equal(gradient_there, gradient_here)

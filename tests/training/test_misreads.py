@@ -6,7 +6,7 @@ import pytest
 
 import annotator
 from annotator import DataError, Record, UsageError
-from annotator.run.inputs import read_records
+from annotator.runner.inputs import read_records
 
 LETTERS = "MKTAYIAKQRQISFVKSHFSRQLEERLGLIEVQAPILSRVGDGTQDNLSGAEKAVQVKVK"
 

@@ -25,42 +25,42 @@ class _Annotation(msgspec.Struct):
     infons: dict[str, Any] = {}
 
 
-class _Part(msgspec.Struct):
+class _Section(msgspec.Struct):
     """A document, a passage or a sentence."""
 
     id: str | int = ""
     offset: int = 0
     text: str | None = None
-    passages: list["_Part"] = []
-    sentences: list["_Part"] = []
+    passages: list["_Section"] = []
+    sentences: list["_Section"] = []
     annotations: list[_Annotation] = []
 
 
-def _fits(part: _Part, offset: int) -> bool:
+def _fits(section: _Section, offset: int) -> bool:
     """Whether the mentions are where they say, if the text starts at this offset."""
-    whole = (one for one in part.annotations if len(one.locations) == 1)
-    return all((part.text or "").startswith(one.text or "", one.locations[0].offset - offset) for one in whole)
+    whole = (one for one in section.annotations if len(one.locations) == 1)
+    return all((section.text or "").startswith(one.text or "", one.locations[0].offset - offset) for one in whole)
 
 
-def _record(document: _Part, source: str, line: int) -> Record | Note:
+def _record(document: _Section, source: str, line: int) -> Record | Note:
     record = Record(str(document.id).strip(), "", "", source, line)
-    parts = [document, *(one for passage in document.passages for one in (passage, *passage.sentences))]
+    sections = [document, *(one for passage in document.passages for one in (passage, *passage.sentences))]
     texts, features, reached, shift = list[str](), [], 0, 0
     for passage in (passage for passage in document.passages if passage.text):
         for sentence in passage.sentences:
             sentence.text = None  # Its passage has it.
-    for part in parts:
-        if part.text:
+    for section in sections:
+        if section.text:
             # BC5CDR's passage offsets count "&apos;" as six characters, and those of its annotations as one.
-            if not _fits(part, part.offset) and _fits(part, reached - shift + 1):
-                part.offset = reached - shift + 1
-            if part.offset - reached > WIDEST_GAP:
-                return record.note(f"a passage at {part.offset} lies far past the one before")
+            if not _fits(section, section.offset) and _fits(section, reached - shift + 1):
+                section.offset = reached - shift + 1
+            if section.offset - reached > WIDEST_GAP:
+                return record.note(f"a passage at {section.offset} lies far past the one before")
             # Where a file leaves no room between passages, they and their annotations are moved apart.
-            start = max(part.offset, reached + bool(texts))
-            texts += ["\n" * (start - reached), part.text]
-            reached, shift = start + len(part.text), start - part.offset
-        for one in (one for one in part.annotations if one.locations):
+            start = max(section.offset, reached + bool(texts))
+            texts += ["\n" * (start - reached), section.text]
+            reached, shift = start + len(section.text), start - section.offset
+        for one in (one for one in section.annotations if one.locations):
             first = min(place.offset for place in one.locations) + shift
             last = max(place.offset + place.length for place in one.locations) + shift
             text = one.text if len(one.locations) == 1 else None
@@ -69,7 +69,7 @@ def _record(document: _Part, source: str, line: int) -> Record | Note:
     return record if record.id else record.note("the document has no id")
 
 
-def _part(element: Element) -> _Part:
+def _section(element: Element) -> _Section:
     annotations = [
         _Annotation(
             [
@@ -81,9 +81,9 @@ def _part(element: Element) -> _Part:
         )
         for one in element.findall("annotation")
     ]
-    passages, sentences = (list(map(_part, element.findall(name))) for name in ("passage", "sentence"))
+    passages, sentences = (list(map(_section, element.findall(name))) for name in ("passage", "sentence"))
     offset = int(element.findtext("offset", "0"))
-    return _Part(element.findtext("id", ""), offset, element.findtext("text"), passages, sentences, annotations)
+    return _Section(element.findtext("id", ""), offset, element.findtext("text"), passages, sentences, annotations)
 
 
 class BiocXml(Reader):
@@ -98,7 +98,7 @@ class BiocXml(Reader):
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         for line, _, content in elements(piece, _OPENING, "collection"):
             try:
-                yield _record(_part(parsed(content)), piece.source, line)
+                yield _record(_section(parsed(content)), piece.source, line)
             except (ParseError, ValueError, RecursionError) as error:
                 yield Note(piece.source, line, "", f"the document is not valid BioC: {error}")
 
@@ -124,7 +124,7 @@ class BiocJson(Reader):
         collections = found if isinstance(found, list) else [found]
         for number, document in enumerate((one for each in collections for one in each.documents), 1):
             try:
-                yield _record(msgspec.json.decode(document, type=_Part), piece.source, number)
+                yield _record(msgspec.json.decode(document, type=_Section), piece.source, number)
             except (msgspec.DecodeError, RecursionError) as error:
                 yield Note(piece.source, number, "", f"the document is not valid BioC: {error}")
 
@@ -142,7 +142,9 @@ class BiocWriter(Writer):
                 "id": str(number),
                 "infons": {
                     key: str(value)
-                    for key, value in {"type": one.type, "score": one.score, "model": one.model}.items()
+                    for key, value in (
+                        {"type": one.type, "score": one.score, "model": one.model} | one.details()
+                    ).items()
                     if value is not None
                 },
                 "text": one.text,

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from annotator.plugin import Feature, Fit, Note, Options, Piece, Reader, Record, Result, Task, Writer
-from annotator_bioner.tokens import TOKENISED, tokenise
+from annotator_bioner.tokens import TOKENISED, tokenise, tokenised
 
 _DOCUMENT = re.compile(r"###MEDLINE:(.*)|# newdoc(?: id = (.*))?|-DOCSTART-.*")
 _TAG = re.compile(r"[Oo]|([BIESLUbieslu])(?:[-_](\S.*))?")
@@ -47,11 +47,11 @@ class Conll(Reader):
                 documents[-1][2].append((0, ""))
         for number, (id_, line, content) in enumerate(documents, 1):
             name = id_ or f"{Path(piece.source).name}:{number}"
-            yield _filled(Record(name, "", "", piece.source, line, extra={TOKENISED: True}), content)
+            yield _filled(tokenised(Record(name, "", "", piece.source, line)), content)
 
 
 def _filled(record: Record, rows: list[_Row]) -> Record | Note:
-    parts: list[str] = []
+    pieces: list[str] = []
     features: list[Feature] = []
     length, separator, open_ = 0, "", False
     tagged = any(len(row.split()) > 1 for _, row in rows)
@@ -68,15 +68,15 @@ def _filled(record: Record, rows: list[_Row]) -> Record | Note:
         tag = _TAG.fullmatch(cells[-1] if tagged else "O") if len(cells) > tagged else None
         if not tag:
             return Note(record.source, line, record.id, f"'{cells[-1][:40]}' is not a tag such as O, B-gene or I-gene")
-        start, part, type_ = length + len(separator), (tag[1] or "O").upper(), tag[2] or "entity"
-        parts += (separator, cells[0])
+        start, prefix, type_ = length + len(separator), (tag[1] or "O").upper(), tag[2] or "entity"
+        pieces += (separator, cells[0])
         length, separator = start + len(cells[0]), " "
-        if part in "IEL" and open_ and features[-1].type == type_:
+        if prefix in "IEL" and open_ and features[-1].type == type_:
             features[-1].end = length
-        elif part != "O":
+        elif prefix != "O":
             features.append(Feature("", type_, start, length))
-        open_ = part in "BI"
-    record.sequence, record.features = "".join(parts), features if tagged else None
+        open_ = prefix in "BI"
+    record.sequence, record.features = "".join(pieces), features if tagged else None
     return record
 
 
@@ -88,8 +88,8 @@ class ConllWriter(Writer):
     content = "text"
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
-        text, given = result.text or "", TOKENISED in result.attributes
-        tokens = tokenise([Record("", text, extra={TOKENISED: True} if given else {})])
+        text, given = result.text or "", TOKENISED.name in result.attributes
+        tokens = tokenise([tokenised(Record("", text)) if given else Record("", text)])
         edges = tokens.chunk_bounds if given else np.arange(tokens.positions + 1)
         starts, ends = tokens.starts[edges[:-1]], tokens.ends[edges[1:] - 1]
         tags = ["O"] * len(starts)
@@ -100,5 +100,5 @@ class ConllWriter(Writer):
                 tags[first:last] = [f"B-{type_}", *[f"I-{type_}"] * (last - first - 1)]
         lines, closing = [f"# newdoc id = {' '.join(result.id.split())}\n"], set(tokens.bounds.tolist())
         for start, end, tag, after in zip(starts.tolist(), ends.tolist(), tags, edges[1:].tolist(), strict=True):
-            lines.append(f"{text[start:end]}\t{tag}\n" + "\n" * (after in closing))
+            lines.append(f"{text[start:end]}\t{tag}" + ("\n\n" if after in closing else "\n"))
         return "".join(lines)

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from annotator.plugin import DataError, Feature, Fit, Note, Piece, Reader, Record
+from annotator.plugin import DataError, Feature, Fit, Note, Piece, Reader, Record, Slot
 
-TAGGED = "tagged"  # In a record's `extra`: its features are the output of an earlier run.
+TAGGED = Slot[bool]("tagged")  # Its features are the output of an earlier run.
 
 
 class _Entity(msgspec.Struct):
@@ -67,5 +67,5 @@ def _record(given: _Line, source: str, line: int) -> Record | Note:
         if len({one.type == "entity" for one in record.features}) > 1:
             record.warnings.append("some of its entities have no 'type'")
     elif given.features is not None:
-        record.extra[TAGGED], record.version = True, 1 if id_.isdecimal() else None  # A later PMID replaces it.
+        TAGGED[record], record.version = True, 1 if id_.isdecimal() else None  # A later PMID replaces it.
     return record if id_.strip() else record.note("it has no 'id' or '_id'")

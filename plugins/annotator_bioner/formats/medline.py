@@ -26,8 +26,8 @@ class Medline(Reader):
         line = piece.line + before.count("\n")
         for entry in entries:
             fields: dict[str, list[str]] = {}
-            _, *parts = _FIELD.split(entry)
-            for tag, value in zip(parts[::2], parts[1::2], strict=True):
+            _, *cells = _FIELD.split(entry)
+            for tag, value in zip(cells[::2], cells[1::2], strict=True):
                 fields.setdefault(tag, []).append(" ".join(value.split()))
             title = next((fields[tag][0] for tag in ("TI", "TT", "BTI") if tag in fields), "")
             record = Record(

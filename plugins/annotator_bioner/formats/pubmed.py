@@ -57,9 +57,9 @@ def _plain(content: str) -> str:
     if "<" in content or "&" in content:
         root = parsed(content)
         for formula in root.iter(f"{_MATH}math"):
-            for part in formula.iter():
-                part.text = "" if part.tag.startswith(f"{_MATH}annotation") else (part.text or "").strip()
-                part.tail = part.tail if part is formula else ""
+            for node in formula.iter():
+                node.text = "" if node.tag.startswith(f"{_MATH}annotation") else (node.text or "").strip()
+                node.tail = node.tail if node is formula else ""
         for block in (one for name in ("p", "ListItem", "DispFormula") for one in root.iter(name)):
             block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
         content = "".join(root.itertext())

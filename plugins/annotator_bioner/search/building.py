@@ -12,14 +12,13 @@ import numpy as np
 from annotator.plugin import (
     DataError,
     Feature,
-    Model,
     Note,
     PathLike,
+    Pipeline,
     Record,
     RecordError,
     Summary,
     UsageError,
-    annotations_of,
     check_writable,
     load_models,
     processed,
@@ -30,7 +29,7 @@ from annotator_bioner.search.index import Shown
 from annotator_bioner.search.latent import write_latent
 from annotator_bioner.search.postings import Postings
 from annotator_bioner.search.storage import Arrays, is_index, writing
-from annotator_bioner.search.terms import key_of, name_of, telling, words_of
+from annotator_bioner.search.terms import content_stems, key_of, name_of, words_of
 from annotator_bioner.task import BioNer
 
 FIELDS = ("words", "entities", "types")
@@ -67,8 +66,9 @@ def build_index(inputs: Any, output: PathLike, *, models: Any = (), dimensions: 
     for model in taggers:
         if model.task.name != BioNer.name:
             raise UsageError(f"{model.name} is a model for the task '{model.task.name}', and does not tag text")
+    count = partial(_count, Pipeline(taggers))
     with writing(path) as arrays:
-        with processed(inputs, "text", partial(_count, taggers), folder=arrays.folder, **running) as (counted, summary):
+        with processed(inputs, "text", count, folder=arrays.folder, **running) as (counted, summary):
             fields = _gather(counted, arrays)
         if not fields[0].documents:
             raise DataError(f"no record is left to index: {summary}")
@@ -79,32 +79,26 @@ def build_index(inputs: Any, output: PathLike, *, models: Any = (), dimensions: 
     return summary
 
 
-def _count(models: list[Model], records: Sequence[Record]) -> list[bytes | Note]:
-    outcomes: dict[int, bytes | Note] = {}
-    found: dict[int, list[Feature]] = {}
-    for index, record in enumerate(records):
-        try:
-            found[index] = _given(record)
-        except RecordError as error:
-            outcomes[index] = record.note(str(error))
-    untagged = [index for index in found if TAGGED not in records[index].extra]
-    for model in models:
-        for index, annotation in zip(untagged, annotations_of(model, [records[one] for one in untagged]), strict=True):
-            found[index] += annotation.features
-    outcomes |= {index: _counted(records[index], features) for index, features in found.items()}
+def _count(pipeline: Pipeline, records: Sequence[Record]) -> list[bytes | Note]:
+    outcomes = {index: _counted_as_tagged(record) for index, record in enumerate(records) if record in TAGGED}
+    untagged = [index for index in range(len(records)) if index not in outcomes]
+    for place, result in pipeline.results([records[index] for index in untagged]):
+        index = untagged[place]
+        outcomes[index] = result if isinstance(result, Note) else _counted(records[index], result.features)
     return [outcomes[index] for index in range(len(records))]
 
 
-def _given(record: Record) -> list[Feature]:
-    """The entities of an earlier run."""
-    BioNer().prepare(record, {})
-    if TAGGED not in record.extra:
-        return []
-    warned = len(record.warnings)
-    BioNer().prepare_known(record, {"relabel": None})
+def _counted_as_tagged(record: Record) -> bytes | Note:
+    """With the entities of an earlier run."""
+    try:
+        BioNer().prepare(record, {})
+        warned = len(record.warnings)
+        BioNer().prepare_known(record, {"relabel": None})
+    except RecordError as error:
+        return record.note(str(error))
     if len(record.warnings) > warned:
-        raise RecordError("its text has changed since it was annotated; remove its features to tag it again")
-    return record.features or []
+        return record.note("its text has changed since it was annotated; remove its features to tag it again")
+    return _counted(record, record.features or [])
 
 
 def _counted(record: Record, features: list[Feature]) -> bytes:
@@ -117,7 +111,7 @@ def _counted(record: Record, features: list[Feature]) -> bytes:
     types = sorted({type_ for _, type_ in mentions})
     title = text.strip().partition("\n")[0][:LONGEST_TITLE]
     shown = msgspec.json.encode(Shown(record.id, title, list(dict.fromkeys(mentions))))
-    terms = (telling(words_of(text)), names, map(str.casefold, types))
+    terms = (content_stems(words_of(text)), names, map(str.casefold, types))
     return msgspec.msgpack.encode(_Counted(shown, types, list(map(_packed, terms))))
 
 

@@ -42,10 +42,10 @@ class Field:
 
     def cosines(self, query: Counter[str]) -> Floats:
         scores, norms, postings = np.zeros(self.size, np.float32), self._rows("norms"), self._postings(query)
-        idf = weights.rarity(np.array([len(documents) for _, documents, _ in postings]), self.size)
-        own = weights.unit(weights.damped(np.array([count for count, _, _ in postings])) * idf)
+        idf = weights.smoothed_idf(np.array([len(documents) for _, documents, _ in postings]), self.size)
+        own = weights.unit(weights.sublinear_tf(np.array([count for count, _, _ in postings])) * idf)
         for factor, (_, documents, counts) in zip(own * idf, postings, strict=True):
-            scores[documents] += factor * weights.damped(counts) / norms[documents]
+            scores[documents] += factor * weights.sublinear_tf(counts) / norms[documents]
         return scores
 
     def bm25(self, query: Counter[str]) -> Floats:
@@ -59,4 +59,6 @@ class Field:
         if not len(found):
             return np.zeros(self.size, np.float32)
         projection = np.concatenate([self._rows("projection", term, term + 1) for term in at.tolist()])
-        return self._rows("vectors") @ weights.unit(weights.damped(np.array(list(query.values()))[found]) @ projection)
+        return self._rows("vectors") @ weights.unit(
+            weights.sublinear_tf(np.array(list(query.values()))[found]) @ projection
+        )

@@ -11,7 +11,7 @@ import numpy as np
 from annotator.plugin import DataError, Floats, Integers, PathLike, UsageError
 from annotator_bioner.search.field import Field
 from annotator_bioner.search.storage import Stored
-from annotator_bioner.search.terms import name_of, possible_names, stem_of, telling, words_of
+from annotator_bioner.search.terms import content_stems, name_of, possible_names, stem_of, words_of
 
 RANKERS = ("fused", "bm25", "tfidf", "lsi", "entities", "entities+lsi")
 ENTITY_WEIGHT = 0.2
@@ -97,7 +97,7 @@ class Index:
             raise QueryError(f"the query has {len(query):,} characters, and the limit is {LONGEST_QUERY:,}")
         words = words_of(query)
         runs = list(possible_names(words))
-        as_word = self._words.frequencies(telling(words))
+        as_word = self._words.frequencies(content_stems(words))
         as_entity = self._entities.frequencies(runs)
         # A plain word that a tagger once took for a name would otherwise be the rarest, and so the weightiest, of all.
         names = [
@@ -107,7 +107,7 @@ class Index:
         ]
         if not as_word and not names:
             raise QueryError("no word of the query is in the index; the commonest English words are left out")
-        return Counter([*telling(words), *self._respelled(names, words)]), Counter(names)
+        return Counter([*content_stems(words), *self._respelled(names, words)]), Counter(names)
 
     def _respelled(self, names: list[str], words: list[str]) -> Iterator[str]:
         """A numbered name is one word in some texts and two in others: BRCA-1 must find BRCA1, and IL2 find IL-2."""
@@ -115,7 +115,7 @@ class Index:
         known = self._words.frequencies(numbered)
         for name in numbered:
             if (name in known) != (name in words):
-                yield from [name] if name in known else telling(re.findall(r"\d+|\D+", name))
+                yield from [name] if name in known else content_stems(re.findall(r"\d+|\D+", name))
 
     def _scores(self, ranker: str, words: Counter[str], names: Counter[str]) -> Floats:
         if ranker == "fused":

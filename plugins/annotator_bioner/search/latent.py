@@ -9,7 +9,7 @@ import numpy as np
 
 from annotator.plugin import Integers
 from annotator_bioner.search.postings import Postings
-from annotator_bioner.search.weights import damped, rarity, unit
+from annotator_bioner.search.weights import smoothed_idf, sublinear_tf, unit
 
 MOST_SAMPLED = 40_000
 MOST_TERMS = 50_000
@@ -25,7 +25,7 @@ def write_latent(field: Postings, dimensions: int) -> None:
     sample = np.concatenate([one[one["document"] % stride == 0] for one in map(field.read, field.runs)])
     keys, frequencies = np.unique(sample["key"], return_counts=True)
     kept = np.sort(np.argsort(-frequencies, kind="stable")[:MOST_TERMS])
-    keys, idf = keys[kept], rarity(frequencies[kept], sampled)
+    keys, idf = keys[kept], smoothed_idf(frequencies[kept], sampled)
     projection = np.zeros((0, 0), np.float32)
     if len(keys):
         rows = normalize(_matrix(sample, sample["document"] // stride, sampled, keys).multiply(idf).tocsr())
@@ -52,4 +52,4 @@ def _matrix(postings: Any, rows: Integers, height: int, keys: Integers) -> Any:
     from scipy import sparse
 
     found, columns = places(keys, postings["key"])
-    return sparse.csr_array((damped(postings["count"][found]), (rows[found], columns)), (height, len(keys)))
+    return sparse.csr_array((sublinear_tf(postings["count"][found]), (rows[found], columns)), (height, len(keys)))

@@ -1,7 +1,7 @@
 """From each document's terms to each term's documents, by a merge sort on disk.
 
 A run is the postings of some documents in a row, sorted by key. Keys are hashes, so their leading bits cut every run
-into the same parts of even size, and the merge takes a few parts from all the runs at a time.
+into the same buckets of even size, and the merge takes a few buckets from all the runs at a time.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,15 +12,15 @@ import numpy as np
 
 from annotator.plugin import Integers
 from annotator_bioner.search.storage import Arrays
-from annotator_bioner.search.weights import damped, rarity
+from annotator_bioner.search.weights import smoothed_idf, sublinear_tf
 
 POSTING = np.dtype([("key", "<u8"), ("document", "<u4"), ("count", "<u2")])
 MERGED_AT_ONCE = 1_000_000
-_PARTS = np.arange(4096, dtype=np.uint64) << np.uint64(52)
+_BUCKETS = np.arange(4096, dtype=np.uint64) << np.uint64(52)
 
 
 class Run(NamedTuple):
-    """Part i is the postings `cuts[i]:cuts[i + 1]` of the file."""
+    """Bucket i is the postings `cuts[i]:cuts[i + 1]` of the file."""
 
     documents: range
     cuts: Integers
@@ -43,16 +43,16 @@ class Postings:
         run["document"] = np.repeat(numbers, [len(keys) // 8 for keys, _ in documents])
         run = run[np.argsort(keys, kind="stable")]
         self.file.write(run.tobytes())
-        self.runs.append(Run(numbers, self.size + np.append(np.searchsorted(run["key"], _PARTS), len(run))))
+        self.runs.append(Run(numbers, self.size + np.append(np.searchsorted(run["key"], _BUCKETS), len(run))))
         self.documents, self.size = numbers.stop, self.size + len(run)
 
-    def read(self, run: Run, first: int = 0, last: int = len(_PARTS)) -> Any:
+    def read(self, run: Run, first: int = 0, last: int = len(_BUCKETS)) -> Any:
         self.file.seek(run.cuts[first] * POSTING.itemsize)
         return np.frombuffer(self.file.read((run.cuts[last] - run.cuts[first]) * POSTING.itemsize), POSTING)
 
     def _merged(self) -> Iterator[Any]:
-        steps = min(len(_PARTS), self.size // MERGED_AT_ONCE + 1)
-        for first, last in pairwise(np.linspace(0, len(_PARTS), steps + 1, dtype=int)):
+        steps = min(len(_BUCKETS), self.size // MERGED_AT_ONCE + 1)
+        for first, last in pairwise(np.linspace(0, len(_BUCKETS), steps + 1, dtype=int)):
             postings = np.concatenate([self.read(run, first, last) for run in self.runs])
             yield postings[np.argsort(postings["key"], kind="stable")]
 
@@ -70,7 +70,9 @@ class Postings:
             extend("bounds", written + np.cumsum(frequencies), "<i8")
             extend("documents", postings["document"], "<u4")
             extend("counts", postings["count"], "<u2")
-            weights = damped(postings["count"]) * np.repeat(rarity(frequencies, self.documents), frequencies)
+            weights = sublinear_tf(postings["count"]) * np.repeat(
+                smoothed_idf(frequencies, self.documents), frequencies
+            )
             np.add.at(squares, postings["document"], np.square(weights, dtype=float))
             np.add.at(lengths, postings["document"], postings["count"].astype(float))
             written += len(postings)

@@ -22,7 +22,7 @@ _COMMON = """
     their them then there these they this those through thus to under upon us very was we were what when where whereas
     whether which while who whom whose why will with within without would
 """
-COMMON = frozenset(_COMMON.split())
+STOP_WORDS = frozenset(_COMMON.split())
 
 
 def words_of(text: str) -> list[str]:
@@ -32,14 +32,14 @@ def words_of(text: str) -> list[str]:
 
 
 def _singular(word: str) -> str:
-    if len(word) < 4 or word in COMMON or word.endswith(("ss", "us", "is")):
+    if len(word) < 4 or word in STOP_WORDS or word.endswith(("ss", "us", "is")):
         return word
     return word[:-3] + "y" if word.endswith("ies") else word[:-1]
 
 
-def telling(words: Iterable[str]) -> list[str]:
-    """The stems of all but the commonest words."""
-    return [stem_of(word) for word in words if word not in COMMON]
+def content_stems(words: Iterable[str]) -> list[str]:
+    """The stems of all but the stop words."""
+    return [stem_of(word) for word in words if word not in STOP_WORDS]
 
 
 @lru_cache(100_000)
@@ -57,7 +57,7 @@ def possible_names(words: list[str]) -> Iterator[str]:
     """Each run of words as a name."""
     for start in range(len(words)):
         for end in range(start + 1, min(start + LONGEST_NAME, len(words)) + 1):
-            if not COMMON.issuperset(words[start:end]):
+            if not STOP_WORDS.issuperset(words[start:end]):
                 yield "".join(words[start:end])
 
 

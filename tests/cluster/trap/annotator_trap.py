@@ -4,8 +4,8 @@ import os
 import time
 from pathlib import Path
 
-from annotator.custom import Custom
 from annotator.plugin import hookimpl
+from annotator.tasks.custom import Custom
 
 
 class Trap(Custom):
@@ -25,7 +25,7 @@ class Trap(Custom):
 
 @hookimpl
 def annotator_tasks():
-    from annotator.run import inputs
+    from annotator.runner import inputs
 
     inputs.SHARD = 1000
     return [Trap()]

@@ -1,0 +1,113 @@
+"""`annotate` and `annotate_to`: they choose the models, build their pipeline, and hand it to the runner."""
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from annotator import registry
+from annotator.errors import UsageError
+from annotator.files import PathLike
+from annotator.loading import Models
+from annotator.options import Option, resolve
+from annotator.pipeline.choice import chosen_models
+from annotator.pipeline.pipeline import Pipeline
+from annotator.records import Result
+from annotator.runner.dispatcher import PartNumber
+from annotator.runner.inputs import Inputs, Sources, refuse_as_output
+from annotator.runner.outputs import Output
+from annotator.runner.rendering import Renderer
+from annotator.runner.run import Run, RunConfig
+from annotator.runner.summary import Summary
+from annotator.tasks.task import Task
+
+
+class Results(list[Result]):
+    """One result for each annotated record, in input order, and the `summary` of the run."""
+
+    def __init__(self, results: Iterable[Result], summary: Summary, tasks: Mapping[str, Task]) -> None:
+        super().__init__(results)
+        self.summary, self._tasks = summary, tasks
+
+    def write(self, output: PathLike, format: str | None = None, **options: Any) -> None:
+        """Write the results in the named format, or in the one that the output's suffix means."""
+        target = Output(output, format)
+        if target.is_folder:
+            raise UsageError("results in memory go into one file")
+        renderer = Renderer(target.writer, self._tasks, resolve(options, target.writer.options, {}))
+        renderer.check({})
+        renderer.write_results(target.path, [self] if self else [], None)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """For a data frame: `pandas.DataFrame(results.rows())`."""
+        return [row for result in self for row in result.rows()]
+
+    def _repr_html_(self) -> str:
+        from annotator.show.views import first_views
+
+        return first_views(self, str(self.summary))
+
+
+def annotate(inputs: Sources, *, tasks: str | Sequence[str] = (), models: Models = (), **settings: Any) -> Results:
+    """Annotate the inputs and keep the results in memory. The arguments are those of `annotate_to`."""
+    run = _run(inputs, (), tasks=tasks, models=models, **settings)
+    return Results(*run.collect(), run.pipeline.tasks)
+
+
+def annotate_to(
+    inputs: Sources, output: PathLike, *, format: str | None = None, shard: str | None = None, **settings: Any
+) -> Summary:
+    """Annotate the inputs into a file, in memory that hardly grows with them.
+
+    Args:
+        inputs: A path or a Biopython record; several of those or of (id, sequence) pairs; or a mapping of such pairs.
+        output: A path; `-`; or a folder with a final slash. A file appears only when it is complete.
+        format: By default the one that the output's suffix means.
+        shard: As in "3/20": do that part of the work, and write it for `merge`.
+        **settings: The flags of `annotator annotate`, with underscores: `tasks`, `models`, `decoder`,
+            `constraints`, `posteriors`, `rename_duplicates`, `allow_empty`, `input_format`, `resume`,
+            `jobs` and the plugins' options. Also `client`, a Dask client to run on, and `progress`, a function of a
+            text and the fraction done.
+    """
+    refuse_as_output(output, inputs, *settings.values())
+    if shard is not None:
+        if format or str(output).endswith("/"):
+            raise UsageError("a part is one file, with no format yet; give --format or FOLDER/ to 'merge'")
+        return _run(inputs, (), **settings).write_part(output, PartNumber.parse(shard))
+    target = Output(output, format)
+    if target.writer.needs and not (settings.get("tasks") or settings.get("models")):
+        settings["tasks"] = target.writer.needs
+    return _run(inputs, target.writer.options, **settings).write(target)
+
+
+def _run(sources: Sources, writer_options: Sequence[Option], /, **settings: Any) -> Run:
+    """Each setting belongs to the run's configuration or to its pipeline."""
+    config = RunConfig(**{one.name: settings.pop(one.name) for one in fields(RunConfig) if one.name in settings})
+    started, inputs = time.monotonic(), Inputs(sources, config.input_format)
+    return Run(config, inputs, _pipeline(inputs.content, writer_options, **settings), started)
+
+
+def _pipeline(
+    content: str | None,
+    writer_options: Sequence[Option],
+    /,
+    tasks: str | Sequence[str] = (),
+    models: Models = (),
+    decoder: str | None = None,
+    constraints: PathLike | None = None,
+    posteriors: bool = False,
+    **options: Any,
+) -> Pipeline:
+    asked = chosen_models(tasks, models, content)
+    for model in asked:
+        if not model.labeller.probabilistic and (posteriors or decoder not in (None, "viterbi")):
+            raise UsageError(f"{model.name} has no probabilities, so it has no posteriors and only one decoder")
+    return Pipeline(
+        asked,
+        options,
+        other_options=writer_options,
+        steps=registry.plugins().steps.values(),
+        decoders=decoder or (),
+        constraints=constraints,
+        posteriors=posteriors,
+    )

@@ -1,0 +1,1 @@
+"""Where work runs: in this process, on local workers, in batch jobs or on a given cluster. It knows no records."""

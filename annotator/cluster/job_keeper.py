@@ -1,0 +1,81 @@
+"""Keeps a number of batch jobs submitted."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from annotator.cluster.roster import TROUBLE
+from annotator.errors import AnnotatorError
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+LOST_SECONDS = 15  # A job whose workers have all been gone for so long has ended. One that crashed restarts sooner.
+log = logging.getLogger("annotator")
+
+
+class JobKeeper(threading.Thread):
+    """Replaces the jobs that are lost or have expired. Dask's own `adapt` does not notice those with several workers.
+
+    If every job ends before any worker arrives, it leaves the reason with the scheduler.
+    """
+
+    def __init__(self, cluster: Any, client: "Client", jobs: int, folder: Path) -> None:
+        super().__init__(daemon=True)
+        self.cluster, self.client, self.jobs, self.folder = cluster, client, jobs, folder
+        self.stopped = threading.Event()
+
+    def submit(self) -> None:
+        """Awaiting a cluster starts the jobs of its specification. `scale` would hide a refusal in the background."""
+        from distributed import Status
+
+        async def started() -> None:
+            await self.cluster
+
+        while len(self.cluster.worker_spec) < self.jobs:
+            self.cluster.worker_spec.update(self.cluster.new_worker_spec())
+        try:
+            self.cluster.sync(started)
+        except RuntimeError as error:
+            for name in [name for name, job in self.cluster.workers.items() if job.job_id is None]:
+                del self.cluster.worker_spec[name]
+                self.cluster.workers.pop(name).status = Status.failed
+            reason = str(error).rpartition("stderr:")[2].strip().partition("\n")[0]
+            raise AnnotatorError(f"the batch system refused a job: {reason}") from None
+
+    def run(self) -> None:
+        seen_at: dict[str, float] = {}
+        ever, tried_at = False, 0.0
+        while not self.stopped.wait(1):
+            now, jobs = time.monotonic(), dict(self.cluster.workers)
+            names = [f"{worker['name']}-" for worker in self.client.scheduler_info(n_workers=-1)["workers"].values()]
+            ended = {path.name.split(".")[1] for path in self.folder.glob("ended.*")}
+            ever = ever or bool(names)
+            if not ever and len(ended) >= self.jobs:
+                reason = f"every job ended before a worker arrived. The last said: {self._last_words()}"
+                self.client.set_metadata(TROUBLE, reason)
+            for name, job in jobs.items():
+                ended_early = ever and name not in seen_at and job.job_id in ended
+                if ended_early or any(worker.startswith(f"{name}-") for worker in names):
+                    seen_at[name] = now
+                elif now - seen_at.get(name, now) > LOST_SECONDS:
+                    log.warning("the job of %s has ended; submitting another", name)
+                    del seen_at[name]
+                    self.cluster.sync(self.cluster.scale_down, [name])
+            if len(self.cluster.worker_spec) < self.jobs and now - tried_at > LOST_SECONDS:
+                tried_at = now
+                try:
+                    self.submit()
+                except AnnotatorError as error:  # The run goes on with the jobs that it has.
+                    log.info("%s; trying again", error)
+
+    def _last_words(self) -> str:
+        logs = sorted(path for path in self.folder.iterdir() if not path.name.startswith("."))
+        return ["nothing", *(line for path in logs for line in path.read_text(errors="replace").splitlines())][-1]
+
+    def stop(self) -> None:
+        self.stopped.set()
+        if self.is_alive():
+            self.join()

@@ -1,0 +1,178 @@
+"""Runs functions in this process, or on Dask workers. The work itself is the same."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from itertools import chain, islice
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from threadpoolctl import threadpool_limits
+
+from annotator.cluster import allocation
+from annotator.cluster.local import local_cluster
+from annotator.cluster.roster import Roster, check_versions
+from annotator.errors import AnnotatorError, UsageError
+
+if TYPE_CHECKING:
+    from distributed import Client, Future
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Progress = Callable[[str, float | None], None]  # Gets a few words, and the fraction that is done if it is known.
+
+
+def silent(text: str, fraction: float | None) -> None:
+    pass
+
+
+class Killed(AnnotatorError):
+    """One task killed several workers."""
+
+
+class Pool:
+    """The caller's Dask cluster, or a local one that starts when there is enough work for it.
+
+    Args:
+        jobs: The most local workers. By default, one for each CPU that the process may use.
+    """
+
+    def __init__(self, jobs: int | None = None, client: "Client | None" = None) -> None:
+        if jobs is not None and (jobs < 1 or client is not None):
+            raise UsageError("the number of workers is at least 1, and is not given with a running cluster")
+        self._jobs, self._client = jobs, client
+        self._stack, self._broadcast = ExitStack(), dict[int, tuple[Any, "Future"]]()
+        if client is not None:
+            self.roster = Roster(client, is_local=False)
+
+    def __enter__(self) -> Self:
+        # A worker has one BLAS thread. With more, sums would be taken in another order here than there.
+        self._stack.enter_context(threadpool_limits(1))
+        return self
+
+    def __exit__(self, *details: Any) -> None:
+        self._broadcast.clear()
+        self._stack.close()
+
+    def distributes(self, tasks: int) -> bool:
+        """Whether so many tasks go to workers, which are then running. If not, the caller does them itself."""
+        if self._client is None and tasks > 1 and self.size > 1:
+            self._client = self._stack.enter_context(local_cluster(min(tasks, self.size)))
+            self.roster = Roster(self._client, is_local=True)
+        return self._client is not None
+
+    @property
+    def size(self) -> int:
+        if self._client is not None:
+            return max(1, sum(self.roster.threads().values()))
+        self._jobs = self._jobs or allocation.workers()
+        return self._jobs
+
+    def broadcast(self, value: Any) -> "Future":
+        """Send a value once, for `submit`. A task holds it, since scattered data would be lost with its workers."""
+        if id(value) not in self._broadcast:
+            self.roster.require(value)
+            self._broadcast[id(value)] = (value, self.submit(partial(_same, value)))
+        return self._broadcast[id(value)][1]
+
+    def submit(self, function: Callable[..., Any], *futures: "Future", **placement: Any) -> "Future":
+        """Call the function on what the futures hold. Bind other arguments to it, or Dask would search through them."""
+        assert self._client is not None
+        return self._client.submit(
+            partial(_on_worker, self.roster.versions), function, *futures, pure=False, **placement
+        )
+
+    def gather(self, futures: Sequence["Future"]) -> list[Any]:
+        finished = _Finished(self.roster, futures)
+        for _ in futures:
+            if isinstance(outcome := _outcome(finished.next()), Killed):
+                raise outcome
+        return list(map(_outcome, futures))
+
+    def unordered(
+        self, function: Callable[[Item], Outcome], numbered: Iterable[tuple[int, Item]]
+    ) -> Iterator[tuple[tuple[int, Item], Outcome | Killed]]:
+        """Each numbered item with its outcome, as they finish. Only a few for each worker are in flight."""
+        numbered = iter(numbered)
+        first = list(islice(numbered, 2))
+        if len(first) > 1 and self._client is None:
+            first += islice(numbered, max(self.size - 2, 0))
+        if not self.distributes(len(first)):
+            yield from ((pair, function(pair[1])) for pair in chain(first, numbered))
+            return
+        finished, running = _Finished(self.roster, []), dict["Future", tuple[int, Item]]()
+        for pair in chain(first, numbered, [None]):
+            if pair:
+                number, item = pair
+                future = self.submit(partial(_apply_to, item), self.broadcast(function), priority=-number)
+                running[future] = pair
+                finished.watch(future)
+            while running and (not pair or len(running) > 2 * self.size or finished.ready):
+                future = finished.next()
+                yield running.pop(future), _outcome(future)
+
+    def ordered(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
+        """`map(function, items)`."""
+        early, due = dict[int, Outcome](), 0
+        for (number, _), outcome in self.unordered(function, enumerate(items)):
+            if isinstance(outcome, Killed):
+                raise outcome
+            early[number] = outcome
+            while due in early:
+                yield early.pop(due)
+                due += 1
+
+
+class _Finished:
+    """Futures as they finish. While it waits, it keeps an eye on the workers."""
+
+    def __init__(self, roster: Roster, futures: Iterable["Future"]) -> None:
+        self.roster, self.queue = roster, SimpleQueue["Future"]()
+        roster.start_waiting()
+        for future in futures:
+            self.watch(future)
+
+    def watch(self, future: "Future") -> None:
+        future.add_done_callback(self.queue.put)
+
+    @property
+    def ready(self) -> bool:
+        return not self.queue.empty()
+
+    def next(self) -> "Future":
+        while True:
+            with suppress(Empty):
+                return self.queue.get(timeout=0.5)
+            self.roster.threads()
+
+
+def _outcome(future: "Future") -> Any:
+    from concurrent.futures import CancelledError
+
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        return Killed("the same task killed several workers; they may lack memory")
+    except CancelledError:
+        raise AnnotatorError("the scheduler has gone, or has cancelled the work") from None
+
+
+def _on_worker(versions: dict[str, str], function: Callable[..., Outcome], *values: Any) -> Outcome:
+    check_versions(versions)  # A worker that joins in mid-run gets tasks before the roster has seen it.
+    _use_one_blas_thread()
+    return function(*values)
+
+
+@cache
+def _use_one_blas_thread() -> None:
+    threadpool_limits(1)
+
+
+def _same(value: Item) -> Item:
+    return value
+
+
+def _apply_to(item: Item, function: Callable[[Item], Outcome]) -> Outcome:
+    return function(item)

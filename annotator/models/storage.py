@@ -1,0 +1,70 @@
+"""A model's file: one .npz of float32 arrays with a JSON header, read without pickle."""
+
+import io
+import math
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from annotator.errors import DataError
+
+FORMAT = 1
+MOST_BYTES = 4 << 30
+
+
+@dataclass(frozen=True)
+class BundledModel:
+    """A model file that a plugin ships, under the name that `-m` takes."""
+
+    name: str
+    path: Path
+
+    @classmethod
+    def all_in(cls, folder: Path) -> list[Self]:
+        """Each .npz of the folder, named after its file."""
+        return [cls(path.stem, path) for path in sorted(folder.glob("*.npz"))]
+
+
+class StoredEncoder(msgspec.Struct):
+    name: str
+    settings: dict[str, Any]
+
+
+class Header(msgspec.Struct):
+    format: int
+    task: str
+    kind: str
+    decoder: str
+    settings: dict[str, Any]
+    grammar: str
+    encoders: list[StoredEncoder]
+    requires: list[str]
+    card: dict[str, Any]
+    parts: list[str] = []
+
+
+@contextmanager
+def opened_archive(path: Path) -> Iterator[tuple[Header, zipfile.ZipFile]]:
+    with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise DataError(f"a model may unpack to at most {MOST_BYTES >> 30} GB")
+        document = msgspec.json.decode(read_array(archive, "header", np.uint8).tobytes(), type=dict[str, Any])
+        if document.get("format") != FORMAT:
+            raise DataError(f"model format {document.get('format')} is unknown; this version reads {FORMAT}")
+        yield msgspec.convert(document, Header), archive
+
+
+def read_array(archive: zipfile.ZipFile, name: str, dtype: type = np.float32) -> Any:
+    """Unlike `np.load`, this allocates what the member holds, and not what its header claims."""
+    member = io.BytesIO(archive.read(f"{name}.npy"))
+    np.lib.format.read_magic(member)
+    shape, by_column, stored = np.lib.format.read_array_header_1_0(member)
+    if stored != dtype or by_column:
+        raise ValueError(f"'{name}' is not an array of {np.dtype(dtype)}")
+    return np.frombuffer(member.getbuffer(), dtype, math.prod(shape), member.tell()).reshape(shape)

@@ -1,0 +1,206 @@
+"""The one way of a record through the models. Annotation, evaluation, training and indexing all take it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from annotator.batch import Batch
+from annotator.errors import RecordError, UsageError
+from annotator.files import PathLike
+from annotator.loading import bundled_model
+from annotator.options import Option, Options, resolve
+from annotator.pipeline.choice import providers_of
+from annotator.pipeline.constraints import Constraints
+from annotator.pipeline.findings import Findings, given_annotations
+from annotator.pipeline.labelling import Labelled, groups, label
+from annotator.pipeline.results import add_annotations, add_posteriors, blank_result
+from annotator.records import Annotation, Note, Record, Result
+from annotator.tasks.step import Step, optional_keys
+from annotator.tasks.task import Model
+
+
+class Pipeline:
+    """Prepares records, labels them with each model after those that it requires, and makes their results.
+
+    Args:
+        asked: The models whose annotation is wanted.
+        options: Values for the options of the tasks and encoders of all the models that run, and of the steps.
+        other_options: Further ones that `options` may set, such as a writer's. Any other name is refused.
+        requires: The bundled models that a model will require once it is trained; see `meet_requirements`.
+        steps: Those of them that the options call for follow the models.
+        decoders: Those of the asked models, in place of their own.
+
+    Attributes:
+        models: All that run, in order.
+        tasks: Those of the asked models, by name.
+    """
+
+    def __init__(
+        self,
+        asked: Sequence[Model],
+        options: Options | None = None,
+        *,
+        other_options: Iterable[Option] = (),
+        requires: Sequence[str] = (),
+        steps: Iterable[type[Step]] = (),
+        decoders: str | Sequence[str] = (),
+        constraints: PathLike | None = None,
+        posteriors: bool = False,
+    ) -> None:
+        self.asked, self.tasks = list(asked), {model.task.name: model.task for model in asked}
+        self._required = [bundled_model(name) for name in requires]
+        self._providers = providers_of(self.asked, self._required)
+        self.models = list(self._providers)
+        self._decoders = {model: model.decoders(decoders) for model in asked}
+        self._decoder_names = [decoders] if isinstance(decoders, str) else list(decoders)
+        self._posteriors, self._constraints_path = posteriors, constraints
+        self._constraints = Constraints(constraints, self.models) if constraints else None
+
+        steps = list(steps)
+        owners: list[Any] = [one for model in self.models for one in (model.task, *model.labeller.encoders)]
+        own = [one for owner in (*owners, *steps) for one in owner.options if not (one.training or one.labelled)]
+        self._declared = [*own, *other_options]
+        self.options = resolve(options or {}, self._declared, {})
+        self.steps = [self._started(step) for step in steps if step.wanted(self.options, self.tasks)]
+
+    def _started(self, step: type[Step]) -> Step:
+        if any(task.content != step.content for task in self.tasks.values()):
+            raise UsageError(f"{step.title()} does not apply to {self.asked[0].task.content}")
+        return step(self.options, self.tasks)
+
+    @property
+    def cost(self) -> int:
+        """How many times smaller than usual a shard must be."""
+        return max(model.cost for model in self.models)
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {model.name: model.digest for model in self.models}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that its results depend on, besides the models and the records."""
+        return {
+            **{one.name: self.options[one.name] for one in self._declared if one.affects_results},
+            "decoder": ",".join(self._decoder_names) or None,
+            "constraints": Path(self._constraints_path) if self._constraints_path else None,
+            "posteriors": self._posteriors,
+        }
+
+    @property
+    def optional_keys(self) -> dict[str, str]:
+        return optional_keys(self._posteriors, map(type, self.steps))
+
+    @property
+    def constrained_ids(self) -> list[str]:
+        return list(self._constraints.ranges) if self._constraints else []
+
+    def constrained_as(self, record: Record) -> list[str]:
+        """Those of the `constrained_ids` that mean this record."""
+        return self._constraints.names(record) if self._constraints else []
+
+    def check_file(self, records: Sequence[Record]) -> None:
+        """Raise DataError if the first records of a file show that all of it is the wrong thing."""
+        for task in self.tasks.values():
+            task.check_file(records, self.options)
+
+    def prepare(self, record: Record) -> None:
+        """Make the record ready for every model that runs, or raise RecordError."""
+        for model in self.models:
+            model.prepare(record, self.options)
+        if self._constraints:
+            self._constraints.check(record)
+
+    def results(self, records: Sequence[Record]) -> Iterator[tuple[int, Result | Note]]:
+        """Each record's index, with its result or the note that rejects it. They come in no particular order."""
+        prepared = []
+        for index, record in enumerate(records):
+            try:
+                self.prepare(record)
+                prepared.append(index)
+            except RecordError as error:
+                yield index, record.note(str(error), error.position)
+        for places, group in self.groups([records[index] for index in prepared]):
+            yield from zip((prepared[place] for place in places), self._results(group), strict=True)
+
+    def groups(self, records: Sequence[Record]) -> Iterator[tuple[list[int], list[Record]]]:
+        """The records that `label` should take together, with their indices."""
+        for indices in groups(records, min(model.task.group for model in self.models)):
+            yield indices, [records[index] for index in indices]
+
+    def label(self, records: Sequence[Record]) -> Iterator[Labelled]:
+        """What each model makes of a group of prepared records, under each of its decoders.
+
+        While a model's outcome is being looked at, the records hold the annotations that it requires. An annotation
+        that a record came with takes the place of a required model's, unless that model was asked for.
+        """
+        findings = Findings(records)
+        try:
+            yield from self._label(records, findings)
+        finally:
+            findings.withdraw()
+
+    def _label(self, records: Sequence[Record], findings: Findings) -> Iterator[Labelled]:
+        batches: dict[object, Batch] = {}  # By `split`. Models that share a batch share its encodings.
+        for model, providers in self._providers.items():
+            is_asked, split = model in self.asked, type(model.task).split
+            if not is_asked and findings.take_given(model):
+                continue
+            for provider in providers:
+                if findings.show(provider):
+                    batches.clear()  # An encoding may rest on the annotations that are now hidden.
+            if split not in batches:
+                batches[split] = model.task.split(records)
+            batch = batches[split]
+            lattice = model.lattice(batch).masked(self._constraints.mask(batch, model) if self._constraints else None)
+            for decoder in self._decoders.get(model, [model.decoder]):
+                labelled = label(model, batch, lattice, decoder)
+                yield labelled
+            findings.add(model, labelled.annotations, keep_given=not is_asked)
+
+    def meet_requirements(self, records: Sequence[Record]) -> None:
+        """Leave the annotations of the models in `requires` with the prepared records, to train a model on them."""
+        for _, group in self.groups(records) if self.models else ():
+            findings = Findings(group)
+            deque(self._label(group, findings), maxlen=0)
+            for model in self._required:
+                findings.show(model)
+
+    def _results(self, records: list[Record]) -> list[Result | Note]:
+        results = [blank_result(record, self.asked[0].task.content) for record in records]
+        notes: dict[int, Note] = {}
+        for labelled in self.label(records):
+            model = labelled.model
+            for index, position in labelled.dead_ends.items():
+                notes.setdefault(index, self._dead_end(records[index], model, position))
+            if model in self.asked:
+                has_rivals = sum(other.task.name == model.task.name for other in self.asked) > 1
+                add_annotations(results, labelled, has_rivals)
+                if self._posteriors:
+                    add_posteriors(results, labelled, has_rivals)
+        for step in self.steps:
+            step.apply(records, results)
+        return [notes.get(index, result) for index, result in enumerate(results)]
+
+    def _dead_end(self, record: Record, model: Model, position: int) -> Note:
+        cause = "meets its constraints" if self.constrained_as(record) else "fits it"
+        return record.note(f"no path through the grammar of {model.name} {cause}; the last ends at {position + 1}")
+
+
+def annotations_of(model: Model, records: Sequence[Record], options: Options | None = None) -> list[Annotation]:
+    """What the model says of each record that is prepared for it. One with no legal path has no features.
+
+    Args:
+        options: For the models that it requires, which run on the records that lack their annotations.
+    """
+    required = Pipeline([], options, requires=model.requires)
+    for record in records:
+        if any(one.task.name not in given_annotations(record) for one in required.models):
+            required.prepare(record)
+    required.meet_requirements(records)
+    pipeline, found = Pipeline([model]), dict[int, Annotation]()
+    for indices, group in pipeline.groups(records):
+        *_, last = pipeline.label(group)
+        found.update(zip(indices, last.annotations, strict=True))
+    return [found[index] for index in range(len(records))]

@@ -1,1 +1,0 @@
-"""Annotating in bulk: shards, workers and the ordered merge."""

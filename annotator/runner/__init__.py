@@ -1,0 +1,1 @@
+"""Inputs into shards, the journal, the ordered merge and the outputs. It knows no models."""

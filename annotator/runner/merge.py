@@ -1,0 +1,157 @@
+"""Chunks in, in input order; then the entries that stand, once the whole input has been seen."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import count
+
+import msgspec
+import numpy as np
+
+from annotator.errors import DataError
+from annotator.records import Note, Result
+from annotator.runner.chunks import INDEX, Chunk, Entry, hashed
+from annotator.runner.journal import Journal
+from annotator.runner.seen_ids import SeenIds, Standing
+from annotator.runner.summary import Summary
+
+log = logging.getLogger("annotator")
+
+
+class Merge:
+    """Settles the rules that span the input. Chunks wait in the journal, since a later record may replace theirs.
+
+    Entries are numbered in input order.
+
+    Args:
+        rename: A repeated id gets an ending. Then an entry's text must be its `Result` in MessagePack.
+        by_source: The rules hold within each source alone.
+        advice: Errors name the flags of `annotate` that get past them.
+    """
+
+    def __init__(self, journal: Journal, rename: bool = False, by_source: bool = False, advice: bool = True) -> None:
+        self.journal, self.rename, self.by_source, self.advice = journal, rename, by_source, advice
+        self.summary, self.constrained, self.empty = Summary(), set[str](), list[str]()
+        self.shards: list[int] = []
+        self.dropped = bytearray()  # For each entry, whether it stays out of the output.
+        self._source: str | None = None
+        self._seen, self._renamed, self._copies = SeenIds(), dict[int, str](), Counter[str]()
+        self._made: set[tuple[int, int]] = set()  # The hashes of the ids that renaming has made.
+
+    def add(self, shard: int) -> None:
+        """The next shard, which the journal has."""
+        self.shards.append(shard)
+        for chunk in self.journal.chunks(shard):
+            for note in chunk.rejected:
+                log.warning("rejected %s", note)
+            self.summary.rejected += chunk.rejected
+            for note in chunk.warnings:
+                self.warn(note)
+            self.constrained.update(chunk.constrained)
+            if chunk.empty:
+                self.empty.append(chunk.source)
+            if self.by_source and chunk.source != self._source:
+                self._source, self._seen, self._copies, self._made = chunk.source, SeenIds(), Counter(), set()
+            self._admit(chunk)
+
+    def warn(self, note: Note) -> None:
+        log.warning("%s", note)
+        self.summary.warnings.append(note)
+
+    def _admit(self, chunk: Chunk) -> None:
+        index, first = np.frombuffer(chunk.index, INDEX), len(self.dropped)
+        self.dropped += (index["size"] < 0).tobytes()
+        seen = self._seen.admit(index, first)
+        repeated = [
+            place for place, standing in seen if not self._settle(first + place, index[place]["version"], standing)
+        ]
+        if repeated and not self.rename:
+            self._refuse(first + repeated[0], index[repeated[0]])
+        if self._made:  # An id of the input may equal one that was made.
+            repeated = sorted({*repeated, *(at for at, row in enumerate(index.tolist()) if row[:2] in self._made)})
+        entries = chunk.entries() if repeated else []
+        for place in repeated:
+            self._renamed[first + place] = self._free_id(entries[place].id)
+        self.summary.renamed += len(repeated)
+
+    def _settle(self, number: int, version: int, standing: Standing) -> bool:
+        """Decide between an entry and the one that has its id. False if neither may replace the other."""
+        earlier, earlier_version = standing.get()
+        if earlier < 0:
+            standing.set(-1 if self.dropped[number] else number, version)
+        elif self.dropped[number]:
+            self.dropped[earlier] = True
+            self.summary.deleted += 1
+            standing.set(-1, -1)
+        elif min(version, earlier_version) < 0:
+            return False
+        else:
+            self.summary.superseded += 1
+            self.dropped[earlier if version >= earlier_version else number] = True
+            if version >= earlier_version:
+                standing.set(number, version)
+        return True
+
+    def _free_id(self, original: str) -> str:
+        for copy in count(max(self._copies[original], 1) + 1):
+            if (key := hashed(f"{original}_{copy}")) not in self._made and not self._seen.holds(*key):
+                break
+        self._made.add(key)
+        self._copies[original] = copy
+        return f"{original}_{copy}"
+
+    def _refuse(self, number: int, row: np.void) -> None:
+        uses = [
+            (chunk.source, entries[place])
+            for first, chunk in self._numbered()
+            for index in [np.frombuffer(chunk.index, INDEX)]
+            if len(places := np.flatnonzero(index["key"] == row["key"])) and (entries := chunk.entries())
+            for place in places.tolist()
+            if first + place <= number and not self.dropped[first + place]
+        ]
+        (earlier_source, earlier), (source, entry) = uses[-2:]
+        place = f"line {earlier.line}" if earlier_source == source else f"{earlier_source}:{earlier.line}"
+        remedy = "--rename-duplicates keeps both" + ("" if earlier_source == source else ", and so does -o FOLDER/")
+        raise self._error(f"{source}:{entry.line}: the id '{entry.id[:80]}' is already used at {place}", remedy)
+
+    def _error(self, message: str, remedy: str) -> DataError:
+        return DataError(f"{message}; {remedy}" if self.advice else message)
+
+    def _numbered(self) -> Iterator[tuple[int, Chunk]]:
+        first = 0
+        for chunk in (chunk for shard in self.shards for chunk in self.journal.chunks(shard)):
+            size = len(chunk.index) // INDEX.itemsize
+            yield first, chunk
+            first += size
+
+    def check_found(self, allow_empty: bool, constrained: Iterable[str] = ()) -> None:
+        """An empty file is most often a failed earlier step, so it stops the run even among full ones."""
+        for name in (name for name in constrained if name not in self.constrained):
+            self.warn(Note("--constraints", 0, name, "no record has this id, so its constraints were not used"))
+        if self.summary.rejected and not self.dropped:
+            raise DataError(f"no record could be annotated: {self.summary}")
+        if not allow_empty and (self.empty or not self.dropped):
+            sources = self.empty or list(dict.fromkeys(chunk.source for _, chunk in self._numbered()))
+            named = ", ".join(sources[:5]) or "the input"
+            raise self._error(f"there are no records in {named}", "--allow-empty accepts that")
+
+    def chunks(self) -> Iterator[Chunk]:
+        """The chunks, with only the entries that stand. This completes the summary."""
+        for first, chunk in self._numbered():
+            last = first + len(chunk.index) // INDEX.itemsize
+            if self._renamed or self.dropped.count(True, first, last):
+                numbered = enumerate(chunk.entries(), first)
+                chunk.fill([self._named(number, entry) for number, entry in numbered if not self.dropped[number]])
+            self.summary.annotated += len(chunk.index) // INDEX.itemsize
+            self.summary.tally.update(chunk.tally)
+            yield chunk
+
+    def texts(self) -> Iterator[bytes]:
+        return (entry.text or b"" for chunk in self.chunks() for entry in chunk.entries())
+
+    def _named(self, number: int, entry: Entry) -> Entry:
+        if number not in self._renamed:
+            return entry
+        result = msgspec.msgpack.decode(entry.text or b"", type=Result)
+        result.id, result.attributes["original_id"] = self._renamed[number], entry.id
+        return entry._replace(text=msgspec.msgpack.encode(result))

@@ -1,0 +1,61 @@
+"""A run whose work on the records is a plugin's own, such as counting words for an index."""
+
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from annotator.cluster.pool import Pool, Progress, silent
+from annotator.errors import UsageError
+from annotator.files import PathLike
+from annotator.records import Note, Record
+from annotator.runner.dispatcher import Dispatcher
+from annotator.runner.inputs import Inputs, Sources
+from annotator.runner.journal import Journal
+from annotator.runner.merge import Merge
+from annotator.runner.processor import Outcome, Processor
+from annotator.runner.summary import Summary
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Function = Callable[[Sequence[Record]], Sequence[bytes | Note]]
+
+
+@contextmanager
+def processed(
+    inputs: Sources,
+    content: str,
+    work: Function,
+    *,
+    folder: PathLike | None = None,
+    input_format: str | None = None,
+    jobs: int | None = None,
+    client: "Client | None" = None,
+    progress: Progress = silent,
+) -> Iterator[tuple[Iterator[bytes], Summary]]:
+    """What the work makes of each record that stands, in input order, and the summary, complete after the last.
+
+    Args:
+        content: What the inputs must hold: "sequence" or "text".
+        work: Runs on the workers. For each record of a shard it gives bytes, or the note that rejects it.
+        folder: Where the bytes wait until the whole input has been seen.
+    """
+    opened = Inputs(inputs, input_format)
+    if opened.content not in (None, content):
+        raise UsageError(f"this command takes {content}, but the input holds {opened.content}")
+    with tempfile.TemporaryFile(dir=folder) as file:
+        merge = Merge(Journal(file), advice=False)
+        with Pool(jobs, client) as pool:
+            Dispatcher(_PluginProcessor(work), pool, merge.journal).merge_into(merge, opened.shards(), progress)
+        merge.check_found(allow_empty=False)
+        yield merge.texts(), merge.summary
+
+
+@dataclass
+class _PluginProcessor(Processor):
+    function: Function
+
+    def outcomes(self, records: Sequence[Record]) -> Sequence[Outcome]:
+        return [one if isinstance(one, Note) else (one, {}) for one in self.function(records)]

@@ -1,0 +1,62 @@
+"""The one place where results become the bytes of an output."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+
+from annotator import registry
+from annotator.errors import UsageError
+from annotator.files import complete_file, is_stream
+from annotator.formats.base import OutputFormat, StreamWriter, Writer
+from annotator.options import Options
+from annotator.records import Result
+from annotator.runner.chunks import packed, unpacked
+from annotator.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Renderer:
+    """A writer, with the tasks and options of a run."""
+
+    writer: OutputFormat
+    tasks: Mapping[str, Task]
+    options: Options
+
+    def check(self, optional_keys: Mapping[str, str]) -> None:
+        """Refuse a format that would lose something. With each key of the results comes what asked for it."""
+        writer = self.writer
+        if writer.needs not in (None, *self.tasks):
+            raise UsageError(f"the format '{writer.name}' is for the task '{writer.needs}'")
+        if any(writer.content not in (None, task.content) for task in self.tasks.values()):
+            raise UsageError(f"the format '{writer.name}' is for {writer.content} only")
+        for key, cause in optional_keys.items():
+            holders = [name for name, one in registry.plugins().writers.items() if getattr(one, f"holds_{key}")]
+            if writer.name not in holders:
+                raise UsageError(f"the format '{writer.name}' has no place for {cause}; use {' or '.join(holders)}")
+
+    def text(self, result: Result) -> bytes:
+        """With the separator before it. The output drops the very first."""
+        assert isinstance(self.writer, Writer)
+        return (self.writer.separator + self.writer.render(result, self.tasks, self.options)).encode()
+
+    def write_results(self, path: Path, batches: Iterable[Iterable[Result]], partial: Path | None) -> None:
+        if isinstance(self.writer, StreamWriter):
+            with complete_file(path, partial) as file:
+                self.writer.write(chain.from_iterable(batches), file, self.tasks, self.options)
+        else:
+            self.write_members(path, (packed(b"".join(map(self.text, batch))) for batch in batches), partial)
+
+    def write_members(self, path: Path, members: Iterable[bytes], partial: Path | None) -> None:
+        """From texts in gzip members. A gzip file is its members end to end, so it takes them as they are."""
+        assert isinstance(self.writer, Writer)
+        as_members = path.suffix.lower() == ".gz" and not is_stream(path)
+        stored = packed if as_members else bytes
+        with complete_file(path, partial, compress=not as_members) as file:
+            file.write(stored(self.writer.head.encode()))
+            separator = self.writer.separator.encode()
+            for member in members:
+                if separator and (texts := unpacked(member)):
+                    member, separator = packed(texts.removeprefix(separator)), b""
+                file.write(member if as_members else unpacked(member))
+            file.write(stored(self.writer.tail.encode()))

@@ -1,0 +1,66 @@
+"""What a worker of `annotate` makes of each record: its result, rendered or packed."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import msgspec
+
+from annotator.records import Note, Record, Result
+from annotator.runner.chunks import Chunk
+from annotator.runner.processor import Outcome, Processor
+from annotator.runner.rendering import Renderer
+from annotator.tasks.step import Step
+from annotator.tasks.task import Task
+
+
+class ResultMaker(Protocol):
+    """What the runner needs of a `Pipeline`, which has the details."""
+
+    @property
+    def tasks(self) -> Mapping[str, Task]: ...
+    @property
+    def steps(self) -> Sequence[Step]: ...
+    @property
+    def options(self) -> Mapping[str, Any]: ...
+    @property
+    def settings(self) -> dict[str, Any]: ...
+    @property
+    def digests(self) -> dict[str, str]: ...
+    @property
+    def optional_keys(self) -> dict[str, str]: ...
+    @property
+    def cost(self) -> int: ...
+    @property
+    def constrained_ids(self) -> list[str]: ...
+    def constrained_as(self, record: Record) -> list[str]: ...
+    def check_file(self, records: Sequence[Record]) -> None: ...
+    def results(self, records: Sequence[Record]) -> Iterator[tuple[int, Result | Note]]: ...
+
+
+@dataclass(frozen=True)
+class ResultProcessor(Processor):
+    """Without a renderer, an entry's text is its `Result` in MessagePack."""
+
+    pipeline: ResultMaker
+    renderer: Renderer | None
+
+    def inspect(self, records: Sequence[Record], starts_file: bool, chunk: Chunk) -> None:
+        if starts_file:
+            self.pipeline.check_file(records)
+        chunk.constrained += (name for record in records for name in self.pipeline.constrained_as(record))
+
+    def outcomes(self, records: Sequence[Record]) -> Sequence[Outcome]:
+        encode = self.renderer.text if self.renderer else msgspec.msgpack.encode
+        found: dict[int, Outcome] = {
+            index: result if isinstance(result, Note) else (encode(result), _tally(result))
+            for index, result in self.pipeline.results(records)
+        }
+        return [found[index] for index in range(len(records))]
+
+
+def _tally(result: Result) -> dict[str, int]:
+    """The feature types, and as `name=value` the attributes that name a class."""
+    classes = (f"{key}={value}" for key, value in result.attributes.items() if isinstance(value, str))
+    return dict(Counter([*classes, *(feature.type for feature in result.features)]))

@@ -1,0 +1,123 @@
+"""A whole run, and its three ends: results in memory, an output, or a part for `merge`."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from annotator.cluster.pool import Pool, Progress, silent
+from annotator.errors import UsageError
+from annotator.files import PathLike, check_writable, is_stream
+from annotator.formats.base import Writer
+from annotator.records import Result
+from annotator.runner.dispatcher import Dispatcher, PartNumber
+from annotator.runner.inputs import Inputs
+from annotator.runner.journal import Journal
+from annotator.runner.merge import Merge
+from annotator.runner.outputs import UNFINISHED, Output
+from annotator.runner.parts import close_part, reopen_part
+from annotator.runner.processor import Processor
+from annotator.runner.rendering import Renderer
+from annotator.runner.result_processor import ResultMaker, ResultProcessor
+from annotator.runner.resume import identity_of, kept_journal
+from annotator.runner.summary import Summary
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    """How a run goes, whatever its models. The fields are keywords of `annotate_to`."""
+
+    input_format: str | None = None
+    rename_duplicates: bool = False
+    allow_empty: bool = False
+    resume: bool = False
+    jobs: int | None = None
+    client: "Client | None" = None
+    progress: Progress = silent
+
+
+@dataclass(frozen=True)
+class Run:
+    """`started` is the monotonic time from which the summary counts."""
+
+    config: RunConfig
+    inputs: Inputs
+    pipeline: ResultMaker
+    started: float
+
+    def collect(self) -> tuple[list[Result], Summary]:
+        self._check_inputs(None, self.config.allow_empty)
+        with kept_journal(None, {}, resume=False) as journal:
+            merge = self._merged(journal, ResultProcessor(self.pipeline, None))
+            results = [result for chunk in merge.chunks() for result in chunk.results()]
+        merge.summary.seconds = time.monotonic() - self.started
+        return results, merge.summary
+
+    def write(self, output: Output) -> Summary:
+        renderer = Renderer(output.writer, self.pipeline.tasks, self.pipeline.options)
+        renderer.check(self.pipeline.optional_keys)
+        self._check_inputs(output.state, self.config.allow_empty, output.is_folder)
+        if output.is_folder:
+            if len(self.inputs.paths) > 1 and (bound := [step for step in self.pipeline.steps if step.for_one_input]):
+                raise UsageError(f"{bound[0].title()} is for one input, and -o FOLDER/ takes each input for another")
+            output.name_files(list(map(str, self.inputs.paths)), list(self.pipeline.settings.values()))
+        # An id can only be changed before its result is rendered, so then the rendering waits for the merge.
+        on_workers = isinstance(output.writer, Writer) and not self.config.rename_duplicates
+        with self._journal(output.state, format=output.writer.name, shard=None, allow_empty=None) as journal:
+            merge = self._merged(
+                journal, ResultProcessor(self.pipeline, renderer if on_workers else None), output.is_folder
+            )
+            output.write(merge.chunks(), renderer, on_workers)
+        return self._completed(merge.summary)
+
+    def write_part(self, path: PathLike, part: PartNumber) -> Summary:
+        check_writable(path)
+        state = None if is_stream(path) else Path(f"{path}{UNFINISHED}")
+        self._check_inputs(state, allow_empty=True, needs_files=True)
+        if self.config.resume:
+            reopen_part(Path(path))
+        with self._journal(state, format=None, shard=part, allow_empty=self.config.allow_empty) as journal:
+            with self._dispatcher(journal, ResultProcessor(self.pipeline, None)) as dispatcher:
+                for number, fraction in dispatcher.finished(self.inputs.shards(self.pipeline.cost), part):
+                    self.config.progress(f"shard {number + 1}", fraction)
+            summary = close_part(path, dispatcher, self.pipeline.constrained_ids)
+        return self._completed(summary)
+
+    def _check_inputs(self, state: Path | None, allow_empty: bool, needs_files: bool = False) -> None:
+        if (needs_files or self.config.resume) and not (self.inputs.only_files and state):
+            raise UsageError("--resume, --shard and -o FOLDER/ need files for input and output")
+        self.inputs.check_tiny_files(allow_empty)
+
+    @contextmanager
+    def _journal(self, state: Path | None, **settings: Any) -> Iterator[Journal]:
+        config, pipeline = self.config, self.pipeline
+        settings |= {"input_format": config.input_format, "rename_duplicates": config.rename_duplicates}
+        identity = identity_of(self.inputs.paths, pipeline.digests, list(pipeline.tasks), pipeline.settings | settings)
+        with kept_journal(state, identity, config.resume) as journal:
+            yield journal
+
+    @contextmanager
+    def _dispatcher(self, journal: Journal, processor: Processor) -> Iterator[Dispatcher]:
+        with Pool(self.config.jobs, self.config.client) as pool:
+            dispatcher = Dispatcher(processor, pool, journal)
+            yield dispatcher
+        if self.config.resume:
+            log = logging.getLogger("annotator")
+            log.info("resumed with %d of %d shards finished", dispatcher.reused, dispatcher.seen)
+
+    def _merged(self, journal: Journal, processor: Processor, by_source: bool = False) -> Merge:
+        merge = Merge(journal, self.config.rename_duplicates, by_source)
+        with self._dispatcher(journal, processor) as dispatcher:
+            dispatcher.merge_into(merge, self.inputs.shards(self.pipeline.cost), self.config.progress)
+        merge.check_found(self.config.allow_empty, self.pipeline.constrained_ids)
+        return merge
+
+    def _completed(self, summary: Summary) -> Summary:
+        summary.models, summary.seconds = self.pipeline.digests, time.monotonic() - self.started
+        return summary

@@ -1,0 +1,1 @@
+"""What a kind of annotation is to the engine, and the tasks that need no plugin."""
