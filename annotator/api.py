@@ -7,17 +7,18 @@ from typing import Any
 
 from annotator import registry
 from annotator.errors import UsageError
-from annotator.files import PathLike
+from annotator.files import PathLike, as_path, refuse_as_output
 from annotator.loading import Models
 from annotator.options import Option, resolve
 from annotator.pipeline.choice import chosen_models
 from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Result
 from annotator.runner.dispatcher import PartNumber
-from annotator.runner.inputs import Inputs, Sources, refuse_as_output
+from annotator.runner.inputs import Inputs
 from annotator.runner.outputs import Output
 from annotator.runner.rendering import Renderer
 from annotator.runner.run import Run, RunConfig
+from annotator.runner.sources import Sources, listed
 from annotator.runner.summary import Summary
 from annotator.tasks.task import Task
 
@@ -35,8 +36,8 @@ class Results(list[Result]):
         if target.is_folder:
             raise UsageError("results in memory go into one file")
         renderer = Renderer(target.writer, self._tasks, resolve(options, target.writer.options, {}))
-        renderer.check({})
-        renderer.write_results(target.path, [self] if self else [], None)
+        renderer.check({key: key for key in ("posteriors", "genome") if any(getattr(result, key) for result in self)})
+        renderer.write_results(target.path, (self[at : at + 1000] for at in range(0, len(self), 1000)), None)
 
     def rows(self) -> list[dict[str, Any]]:
         """For a data frame: `pandas.DataFrame(results.rows())`."""
@@ -69,11 +70,12 @@ def annotate_to(
             `jobs` and the plugins' options. Also `client`, a Dask client to run on, and `progress`, a function of a
             text and the fraction done.
     """
+    inputs = listed(inputs)
     refuse_as_output(output, inputs, *settings.values())
     if shard is not None:
         if format or str(output).endswith("/"):
             raise UsageError("a part is one file, with no format yet; give --format or FOLDER/ to 'merge'")
-        return _run(inputs, (), **settings).write_part(output, PartNumber.parse(shard))
+        return _run(inputs, (), **settings).write_part(as_path(output), PartNumber.parse(shard))
     target = Output(output, format)
     if target.writer.needs and not (settings.get("tasks") or settings.get("models")):
         settings["tasks"] = target.writer.needs

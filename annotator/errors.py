@@ -1,7 +1,11 @@
 """The errors that users see, each as one line."""
 
 import difflib
+import errno
+import traceback
 from collections.abc import Iterable
+
+_MACHINE_ERRNOS = (errno.EIO, errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ESTALE)
 
 
 class AnnotatorError(Exception):
@@ -16,12 +20,37 @@ class UsageError(AnnotatorError):
     """The request itself is wrong. The command exits with 2."""
 
 
+class MachineError(AnnotatorError, OSError):
+    """Memory, a disk or the installation has failed. No record is at fault. The command exits with 1."""
+
+
 class RecordError(DataError):
     """One record cannot be used. It is reported and counted, and the run goes on."""
 
     def __init__(self, message: str, position: int | None = None) -> None:
         super().__init__(message)
         self.position = position  # In the record's sequence, from 0; the report gives that line.
+
+
+def machine_error(error: BaseException) -> MachineError | None:
+    """The error in a user's words, if the machine is its cause."""
+    if isinstance(error, MachineError):
+        return error
+    # A library that does not fit into memory fails to load, with the words of the system's loader.
+    if isinstance(error, MemoryError) or "failed to map segment" in str(error):
+        return MachineError(f"out of memory ({error or 'no details'}); allow more, or use fewer workers with -j")
+    if isinstance(error, OSError) and error.errno in _MACHINE_ERRNOS:
+        return MachineError(str(error))
+    # Numba has frames only while it loads or compiles a kernel, which no record has a part in.
+    modules = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)}
+    if "numba.core.caching" in modules:
+        return MachineError(
+            f"Numba's cache cannot be used ({type(error).__name__}: {error}); "
+            "set NUMBA_CACHE_DIR to an empty folder, or remove the installation's .nbi and .nbc files"
+        )
+    if "numba.core.dispatcher" in modules:
+        return MachineError(f"Numba cannot compile a kernel ({type(error).__name__}: {str(error)[:200]!r})")
+    return None
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

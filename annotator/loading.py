@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 
 from annotator import registry
-from annotator.errors import AnnotatorError, DataError, UsageError, suggestion
-from annotator.files import PathLike, text_file
+from annotator.errors import AnnotatorError, DataError, MachineError, UsageError, suggestion
+from annotator.files import PathLike, shown, text_file
 from annotator.grammar.blocks import MOST_CHARACTERS
 from annotator.grammar.compiler import Grammar, compile_grammar
 from annotator.lattice.decoders import check_decoder
@@ -43,7 +43,7 @@ def load_model(name: PathLike) -> Model:
         path = bundled[str(name)].path
     elif not path.exists():
         raise UsageError(f"'{name}' is neither a file nor a bundled model; {suggestion(str(name), bundled)}")
-    return _load(path, str(name))
+    return _load(path, shown(name))
 
 
 def load_models(models: Models) -> list[Model]:
@@ -67,11 +67,13 @@ def bundled_model(name: str) -> Model:
 def _load(path: Path, name: str) -> Model:
     try:
         return _read(path, name)
-    except OSError as error:
-        raise DataError(f"{name}: cannot be read: {error.strerror or error}") from None
+    except MachineError:
+        raise
     except AnnotatorError as error:
-        raise DataError(f"{name}: {error}") from None
-    except (ValueError, TypeError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
+        raise DataError(
+            str(error) if str(error).startswith(f"{name}: ") else f"{name}: {error}"
+        ) from None
+    except (OSError, ValueError, TypeError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"{name}: not a model file, or a damaged one ({error})") from None
 
 

@@ -1,7 +1,7 @@
 """Options that tasks, encoders, kinds and formats declare. The command line shows them as flags."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,6 +19,8 @@ class Option:
         training: Only training reads it; the model keeps what it needs.
         labelled: It concerns known labels, so evaluation reads it too, and annotation does not.
         affects_results: If not, it only says where or how fast work is done, and a resumed run may change it.
+        identify: Gives what stands for a value when a run is resumed. By default that is the value itself, or the
+            digest of a path's file or of all the files in its folder.
     """
 
     name: str
@@ -31,6 +33,7 @@ class Option:
     training: bool = False
     labelled: bool = False
     affects_results: bool = True
+    identify: Callable[[Any], Any] | None = None
 
     @property
     def flag(self) -> str:
@@ -43,10 +46,14 @@ class Option:
     def checked(self, value: Any) -> Any:
         if self.choices and value not in self.choices:
             raise UsageError(f"{self.flag} cannot be '{value}'; {suggestion(str(value), self.choices)}")
-        if self.least is not None and not (self.least <= value <= self.most and math.isfinite(value)):
+        try:
+            checked = self.type(value)
+        except (TypeError, ValueError, OverflowError):
+            raise UsageError(f"{self.flag} takes a value of the type {self.type.__name__}, not {value!r}") from None
+        if self.least is not None and not (self.least <= checked <= self.most and checked != math.inf):
             limit = f" and at most {self.most:g}" if self.most < math.inf else ""
             raise UsageError(f"{self.flag} must be at least {self.least:g}{limit}")
-        return self.type(value)
+        return checked
 
 
 def resolve(given: Options, declared: Iterable[Option], defaults: Options) -> dict[str, Any]:

@@ -7,14 +7,15 @@ from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, in
 from annotator.batch import Batch
 from annotator.cluster.flags import long_command
 from annotator.console import say
-from annotator.errors import DataError, RecordError, UsageError
-from annotator.files import PathLike, check_writable, complete_file, shown, suffix_of, text_file
+from annotator.errors import DataError, MachineError, RecordError, UsageError
+from annotator.files import PathLike, check_writable, complete_file, lines_of, shown, suffix_of, text_file
 from annotator.formats.base import Fit, Piece, Reader, StreamWriter, Writer
 from annotator.formats.gff3 import GffLine, gff_line
-from annotator.formats.table import read_table
+from annotator.formats.table import read_table, whole_number
 from annotator.grammar.compiler import Grammar
 from annotator.grammar.transforms import blocks_of_one_state
 from annotator.hookspecs import hookimpl
+from annotator.identity import digest_of_files
 from annotator.lattice.decoders import Decoded
 from annotator.lattice.lattice import Lattice
 from annotator.lattice.spans import span_probabilities
@@ -37,13 +38,14 @@ from annotator.tasks.task import IGNORED, IGNORED_TYPES, Look, Measures, Model, 
 __all__ = [
     "IGNORED", "IGNORED_TYPES", "RELABEL", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow",
     "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "GffLine", "Grammar", "Integers",
-    "Labeller", "Lattice", "LetterTask", "Linear", "Look", "Measures", "Model", "Note", "Option", "Options", "PathLike",
-    "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark", "Result", "Slot", "State",
-    "Step", "StreamWriter", "Sum", "Summary", "Task", "UsageError", "Width", "Window", "Writer", "annotations_of",
-    "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled", "complete_file", "gff_line",
-    "hookimpl", "indices_in", "load_models", "long_command", "native", "places", "prepare_letters", "processed",
-    "ranges", "reach_of", "read_records", "read_table", "relabelling", "runs", "say", "segment_measures", "shown",
-    "span_probabilities", "suffix_of", "text_file",
+    "Labeller", "Lattice", "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note", "Option",
+    "Options", "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark",
+    "Result", "Slot", "State", "Step", "StreamWriter", "Sum", "Summary", "Task", "UsageError", "Width", "Window",
+    "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled",
+    "complete_file", "digest_of_files", "gff_line", "hookimpl", "indices_in", "lines_of", "load_models", "long_command",
+    "native", "places", "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table",
+    "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities", "suffix_of", "text_file",
+    "whole_number",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -10,7 +10,7 @@ import click
 import pluggy
 
 from annotator import hookspecs
-from annotator.errors import AnnotatorError, UsageError, suggestion
+from annotator.errors import AnnotatorError, UsageError, machine_error, suggestion
 from annotator.formats.base import OutputFormat, Reader
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
@@ -67,6 +67,8 @@ class Plugins:
             try:
                 offers = self._offers(point)
             except Exception as error:  # A plugin's code may raise anything.
+                if failure := machine_error(error):  # Going on would leave the plugin's tasks out of a default run.
+                    raise failure from error
                 self.broken[point.name] = f"{type(error).__name__}: {error}"
                 logging.getLogger("annotator").warning(
                     "the plugin '%s' failed to load: %s", point.name, self.broken[point.name]

@@ -27,8 +27,9 @@ from annotator.models.labeller import Examples
 from annotator.options import resolve
 from annotator.records import Note, Record, Remark, Result
 from annotator.registry import plugins
-from annotator.runner.inputs import Inputs, Sources
+from annotator.runner.inputs import Inputs
 from annotator.runner.pieces import streamed
+from annotator.runner.sources import Sources
 from annotator.tasks.task import Model
 from annotator.training.data import read_data
 from annotator.training.evaluate import evaluate
@@ -172,8 +173,10 @@ def _agree(some: Sequence[Result], others: Sequence[Result]) -> bool:
     )
 
 
-def _parsed(reader: Reader, pieces: Sequence[Piece]) -> list[Any]:
-    found: list[Record | Note] = [one for piece in pieces for one in reader.parse(piece)]
+def _parsed(reader: Reader, pieces: Sequence[Piece | Note]) -> list[Any]:
+    found: list[Record | Note] = [
+        one for piece in pieces for one in (reader.parse(piece) if isinstance(piece, Piece) else [piece])
+    ]
     return [replace(one, layout="") if isinstance(one, Record) else one for one in found if type(one) is not Remark]
 
 

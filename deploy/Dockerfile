@@ -6,6 +6,8 @@ COPY . /source
 RUN python -m venv /opt/annotator && /opt/annotator/bin/pip install --no-cache-dir '/source[hpc]'
 
 FROM python:3.11-slim
+# Nextflow needs ps to watch a task.
+RUN apt-get update && apt-get install -y --no-install-recommends procps && rm -r /var/lib/apt/lists
 COPY --from=build /opt/annotator /opt/annotator
 ENV PATH=/opt/annotator/bin:$PATH NUMBA_CACHE_DIR=/tmp/numba
 WORKDIR /data

@@ -20,6 +20,11 @@ process ANNOTATE {
 }
 
 workflow {
+    // Proteomes often have one file name in many folders, so a result is named after both, and a hash of the whole path.
     // The name goes into a shell command, so only plain characters are kept.
-    ANNOTATE(channel.fromPath(params.proteomes).map { path -> tuple(path.baseName.replaceAll(/[^\w.]/, '_'), path) })
+    proteomes = channel.fromPath(params.proteomes, checkIfExists: true).map { path ->
+        def name = "${path.parent.name}_${path.baseName}_${path.toString().md5().take(8)}"
+        tuple(name.replaceAll(/[^\w.]/, '_'), path)
+    }
+    ANNOTATE(proteomes)
 }

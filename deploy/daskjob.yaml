@@ -9,7 +9,7 @@ spec:
     metadata: &member
       labels: {app: annotator}
     spec:
-      restartPolicy: OnFailure
+      restartPolicy: Never  # Bad input would fail for ever. After any other failure, apply it again: it resumes.
       volumes: &volumes
         - {name: data, persistentVolumeClaim: {claimName: annotator-data}}
       containers:

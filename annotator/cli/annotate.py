@@ -33,7 +33,8 @@ def command(inputs: tuple[str, ...], output: str, strict: bool, summary_path: st
       annotator annotate *.faa -m my-model.npz -o all.jsonl.gz -j 16
       annotator annotate genomes/*.faa -o results/ --cluster slurm -j 200 --resume
     """
-    check_summary(summary_path, output, inputs, *settings.values())
+    if summary_path:
+        check_summary(summary_path, output, settings["format"], inputs, *settings.values())
     summary = annotate_to(inputs, output, **settings)
     if settings["shard"]:
         say(f"{output} is part {settings['shard']}; 'annotator merge' joins the parts into results in any format")

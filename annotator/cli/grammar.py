@@ -4,7 +4,7 @@ import subprocess
 import click
 
 from annotator.errors import UsageError
-from annotator.files import check_writable, complete_file, suffix_of
+from annotator.files import check_writable, complete_file, refuse_as_output, suffix_of
 from annotator.grammar.drawing import dot
 from annotator.loading import load_grammar
 
@@ -47,6 +47,7 @@ def draw(grammar: str, output: str) -> None:
       annotator grammar draw membrane -o membrane.svg
     """
     check_writable(output)
+    refuse_as_output(output, grammar)
     drawing, suffix = dot(load_grammar(grammar).blocks).encode(), suffix_of(output)
     if suffix in (".svg", ".png", ".pdf"):
         if not shutil.which("dot"):

@@ -1,5 +1,6 @@
 """The command, and what becomes of errors: one line and an exit status."""
 
+import io
 import os
 import signal
 import sys
@@ -9,7 +10,7 @@ from typing import Any
 import click
 
 from annotator.console import log_to_console, say
-from annotator.errors import AnnotatorError, UsageError
+from annotator.errors import AnnotatorError, UsageError, machine_error
 
 _COMMANDS = ("annotate", "merge", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "plugins")
 
@@ -63,6 +64,9 @@ def run(arguments: list[str]) -> int:
     except Exception as error:
         if debug:
             raise
+        if failure := machine_error(error):
+            say(f"error: {failure}")
+            return 1
         expected = isinstance(error, AnnotatorError | OSError)
         say(f"error: {error}" if expected else f"error: {type(error).__name__}: {error} (--debug shows where)")
         return 2 if isinstance(error, UsageError) else 1
@@ -74,4 +78,12 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _interrupt)
-    sys.exit(run(sys.argv[1:]))
+    # Under PYTHONUNBUFFERED, what a full disk does not take of a write would be dropped without an error.
+    if sys.stdout and isinstance(sys.stdout.buffer, io.RawIOBase):
+        sys.stdout = open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
+    if sys.stdout:
+        sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    status = run(sys.argv[1:])
+    if status and sys.stdout:  # A write that has failed, and been reported, would be tried again at the exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

@@ -4,7 +4,7 @@ import click
 
 from annotator.cli import flags
 from annotator.cli.outcome import account_for, check_summary, output_flags
-from annotator.runner.parts import merge
+from annotator.runner.parts import Parts, merge
 
 
 @click.command("merge")
@@ -18,5 +18,7 @@ def command(parts: tuple[str, ...], output: str, strict: bool, summary_path: str
     Example:
       annotator merge parts/*.part -o proteins.gff3.gz
     """
-    check_summary(summary_path, output, parts)
+    if summary_path:
+        run = Parts(parts)
+        check_summary(summary_path, output, settings["format"], run.inputs, run.reads)
     account_for(merge(parts, output, **settings), summary_path, strict)

@@ -1,7 +1,7 @@
 """What `annotate` and `merge` share: the flags for the output, and the account of the run."""
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,9 +11,9 @@ import msgspec
 
 from annotator.console import say
 from annotator.errors import DataError, UsageError
-from annotator.files import check_writable, complete_file
+from annotator.files import PathLike, check_writable, complete_file, refuse_as_output, same_destination
 from annotator.registry import plugins
-from annotator.runner.inputs import Sources, refuse_as_output
+from annotator.runner.outputs import Output
 from annotator.runner.summary import Summary
 
 FORMAT = 1
@@ -37,29 +37,46 @@ def output_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def check_summary(path: str | None, output: str, *read: Sources) -> None:
-    if path:
-        if output.endswith("/") and Path(path).parent.resolve() == Path(output).resolve():
-            Path(output).mkdir(exist_ok=True)
-        check_writable(path)
-        refuse_as_output(path, *read)
-        if Path(path).resolve() == Path(output).resolve():
-            raise UsageError("the results and --summary would both be written to one place")
+def check_summary(path: str, output: str, format: str | None, inputs: Sequence[PathLike], *also_read: Any) -> None:
+    """Refuse a `--summary` that would replace a result, or a file that is read."""
+    results: list[PathLike] = [output]
+    if output.endswith("/"):
+        folder = Output(output, format)
+        results += folder.files_for(inputs).values()
+        if Path(path).parent.resolve() == folder.path.resolve():
+            folder.path.mkdir(exist_ok=True)
+    check_writable(path)
+    refuse_as_output(path, inputs, *also_read)
+    if any(same_destination(path, result) for result in results):
+        raise UsageError("the results and --summary would both be written to one place")
 
 
 def account_for(summary: Summary, path: str | None, strict: bool) -> None:
     say(f"{summary}\ndone in {summary.seconds:.1f} s")
     if path:
-        libraries = {name: version(name) for name in ("numpy", "numba", "dask")}
-        document = {
-            "format": FORMAT,
-            "read": summary.read,
-            **vars(summary),
-            "seconds": round(summary.seconds, 3),
-            "records_per_second": round(summary.read / summary.seconds, 1),
-            "versions": {"python": platform.python_version(), **libraries, "plugins": dict(plugins().loaded)},
-        }
         with complete_file(path) as file:
-            file.write(msgspec.json.format(msgspec.json.encode(document | {"tally": dict(summary.tally)})) + b"\n")
+            file.writelines(_as_json(summary))
     if strict and summary.rejected:
         raise DataError(f"--strict is on, and records were rejected: {len(summary.rejected):,}")
+
+
+def _as_json(summary: Summary) -> Iterator[bytes]:
+    """The notes come last, one a line, so that they need never be in memory together."""
+    libraries = {name: version(name) for name in ("numpy", "numba", "dask")}
+    document = {
+        "format": FORMAT,
+        "read": summary.read,
+        **vars(summary),
+        "tally": dict(summary.tally),
+        "seconds": round(summary.seconds, 3),
+        "records_per_second": round(summary.read / summary.seconds, 1),
+        "versions": {"python": platform.python_version(), **libraries, "plugins": dict(plugins().loaded)},
+    }
+    notes = {key: document.pop(key) for key in ("rejected", "warnings")}
+    yield msgspec.json.format(msgspec.json.encode(document)).removesuffix(b"\n}")
+    for key, own in notes.items():
+        yield f',\n  "{key}": ['.encode()
+        for number, note in enumerate(own):
+            yield (b",\n    " if number else b"\n    ") + msgspec.json.encode(note)
+        yield b"\n  ]" if own else b"]"
+    yield b"\n}\n"

@@ -1,9 +1,8 @@
 import click
 
 from annotator.errors import UsageError, suggestion
-from annotator.files import shown
+from annotator.files import refuse_as_output, shown
 from annotator.records import Record
-from annotator.runner.inputs import refuse_as_output
 from annotator.show.reading import read_results
 
 

@@ -4,8 +4,7 @@ import click
 
 from annotator.console import say
 from annotator.errors import UsageError
-from annotator.files import check_writable, is_stream, shown, suffix_of
-from annotator.runner.inputs import refuse_as_output
+from annotator.files import check_writable, is_stream, refuse_as_output, shown, suffix_of
 from annotator.show.reading import read_results
 from annotator.show.report import MOST_RECORDS, write_report
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from annotator.cluster.batch_systems import CORES, GIGABYTES_A_CORE, SYSTEMS, batch_cluster, job_script
+from annotator.cluster.batch_systems import SYSTEMS, batch_cluster, job_script
+from annotator.cluster.job_settings import CORES, GIGABYTES_A_CORE
 from annotator.cluster.roster import PATIENCE
 from annotator.cluster.schedulers import running_cluster
 from annotator.console import shown_progress
@@ -31,7 +32,9 @@ _FLAGS = (
         "--cores", type=click.IntRange(min=1), metavar="N", help=f"Cores, and so workers, in a job. [default: {CORES}]"
     ),
     click.option("--memory", metavar="SIZE", help=f"A job's memory. [default: {GIGABYTES_A_CORE} GiB a core]"),
-    click.option("--walltime", metavar="TIME", help="A job's time limit. One that expires is replaced."),
+    click.option(
+        "--walltime", metavar="TIME", help="A job's time limit, as 02:30:00 or 2h30m. One that expires is replaced."
+    ),
     click.option("--interface", metavar="NAME", help="The network interface, such as ib0."),
     click.option(
         "--wait",

@@ -1,12 +1,13 @@
 """Keeps a number of batch jobs submitted."""
 
 import logging
+import math
 import threading
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotator.cluster.roster import TROUBLE
+from annotator.cluster.roster import MOST_STARTS, TROUBLE
 from annotator.errors import AnnotatorError
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ log = logging.getLogger("annotator")
 class JobKeeper(threading.Thread):
     """Replaces the jobs that are lost or have expired. Dask's own `adapt` does not notice those with several workers.
 
-    If every job ends before any worker arrives, it leaves the reason with the scheduler.
+    If jobs keep ending before their workers arrive, it leaves the reason with the scheduler.
     """
 
     def __init__(self, cluster: Any, client: "Client", jobs: int, folder: Path) -> None:
@@ -47,29 +48,29 @@ class JobKeeper(threading.Thread):
 
     def run(self) -> None:
         seen_at: dict[str, float] = {}
-        ever, tried_at = False, 0.0
+        failed_starts, refused_at = 0, -math.inf
         while not self.stopped.wait(1):
-            now, jobs = time.monotonic(), dict(self.cluster.workers)
-            names = [f"{worker['name']}-" for worker in self.client.scheduler_info(n_workers=-1)["workers"].values()]
+            now = time.monotonic()
+            workers = [f"{name}-" for name in self.client.run_on_scheduler(_worker_names)]
             ended = {path.name.split(".")[1] for path in self.folder.glob("ended.*")}
-            ever = ever or bool(names)
-            if not ever and len(ended) >= self.jobs:
-                reason = f"every job ended before a worker arrived. The last said: {self._last_words()}"
-                self.client.set_metadata(TROUBLE, reason)
-            for name, job in jobs.items():
-                ended_early = ever and name not in seen_at and job.job_id in ended
-                if ended_early or any(worker.startswith(f"{name}-") for worker in names):
-                    seen_at[name] = now
-                elif now - seen_at.get(name, now) > LOST_SECONDS:
+            for name, job in dict(self.cluster.workers).items():
+                if any(worker.startswith(f"{name}-") for worker in workers):
+                    seen_at[name], failed_starts = now, 0
+                elif job.job_id in ended or now - seen_at.get(name, now) > LOST_SECONDS:
+                    if seen_at.pop(name, None) is None:
+                        failed_starts += 1
+                    if failed_starts >= MOST_STARTS * self.jobs:
+                        reason = f"jobs keep ending before their workers arrive. The last said: {self._last_words()}"
+                        self.client.set_metadata(TROUBLE, reason)
+                        return
                     log.warning("the job of %s has ended; submitting another", name)
-                    del seen_at[name]
                     self.cluster.sync(self.cluster.scale_down, [name])
-            if len(self.cluster.worker_spec) < self.jobs and now - tried_at > LOST_SECONDS:
-                tried_at = now
+            if len(self.cluster.worker_spec) < self.jobs and now - refused_at > LOST_SECONDS:
                 try:
                     self.submit()
                 except AnnotatorError as error:  # The run goes on with the jobs that it has.
                     log.info("%s; trying again", error)
+                    refused_at = now
 
     def _last_words(self) -> str:
         logs = sorted(path for path in self.folder.iterdir() if not path.name.startswith("."))
@@ -79,3 +80,7 @@ class JobKeeper(threading.Thread):
         self.stopped.set()
         if self.is_alive():
             self.join()
+
+
+def _worker_names(dask_scheduler: Any) -> list[str]:
+    return [str(worker.name) for worker in dask_scheduler.workers.values()]

@@ -15,10 +15,13 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from annotator.cluster.roster import MOST_STARTS
 from annotator.errors import AnnotatorError
+from annotator.files import temporary_place, writing_to
 
 if TYPE_CHECKING:
     from distributed import Client, Worker
@@ -45,7 +48,7 @@ class _Supervisor(threading.Thread):
     def __init__(self, folder: Path) -> None:
         super().__init__(daemon=True)
         self.folder, self.log = folder, folder / "workers.log"
-        self.lock, self.wanted, self.replace = threading.Lock(), True, False
+        self.lock, self.wanted, self.has_arrived = threading.Lock(), True, False
         self.process = self._launch()
         self.start()
 
@@ -71,12 +74,12 @@ class _Supervisor(threading.Thread):
             )
 
     def run(self) -> None:
-        while True:
+        for start in count(1):
             self.process.wait()
             with self.lock:
                 if self.process.stdin:
                     self.process.stdin.close()
-                if not (self.wanted and self.replace):
+                if not self.wanted or (start >= MOST_STARTS and not self.has_arrived):
                     return
                 self.process = self._launch()
 
@@ -90,7 +93,10 @@ class _Supervisor(threading.Thread):
 @contextmanager
 def local_cluster(size: int) -> Iterator["Client"]:
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="annotator-")))
+        with writing_to(temporary_place()):
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="annotator-")))
+            (folder / "room").write_bytes(bytes(1 << 16))  # Dask would fail later, with an error that names no place.
+            (folder / "room").unlink()
         workers = [_Supervisor(folder) for _ in range(size)]  # They import Dask while this process does.
         for worker in workers:
             stack.callback(worker.stop)
@@ -121,7 +127,7 @@ def local_cluster(size: int) -> Iterator["Client"]:
             time.sleep(0.02)
         client.forward_logging("annotator", logging.INFO)
         for worker in workers:
-            worker.replace = True
+            worker.has_arrived = True
             stack.callback(worker.stop)  # First of all, since the scheduler would wait for a busy worker.
         yield client
 

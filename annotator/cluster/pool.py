@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import cache, partial
 from itertools import chain, islice
+from numbers import Integral
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -12,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from annotator.cluster import allocation
 from annotator.cluster.local import local_cluster
 from annotator.cluster.roster import Roster, check_versions
-from annotator.errors import AnnotatorError, UsageError
+from annotator.errors import AnnotatorError, UsageError, machine_error
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -38,9 +39,10 @@ class Pool:
     """
 
     def __init__(self, jobs: int | None = None, client: "Client | None" = None) -> None:
-        if jobs is not None and (jobs < 1 or client is not None):
+        if jobs is not None and (not isinstance(jobs, Integral) or jobs < 1 or client is not None):
             raise UsageError("the number of workers is at least 1, and is not given with a running cluster")
-        self._jobs, self._client = jobs, client
+        self._jobs: int | None = jobs
+        self._client = client
         self._stack, self._broadcast = ExitStack(), dict[int, tuple[Any, "Future"]]()
         if client is not None:
             self.roster = Roster(client, is_local=False)
@@ -162,7 +164,12 @@ def _outcome(future: "Future") -> Any:
 def _on_worker(versions: dict[str, str], function: Callable[..., Outcome], *values: Any) -> Outcome:
     check_versions(versions)  # A worker that joins in mid-run gets tasks before the roster has seen it.
     _use_one_blas_thread()
-    return function(*values)
+    try:
+        return function(*values)
+    except Exception as error:
+        if (failure := machine_error(error)) and failure is not error:  # The cause may be in the traceback alone.
+            raise failure from error
+        raise
 
 
 @cache

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 PATIENCE = "annotator.wait"  # In Dask's configuration: the most seconds without any worker.
 USUAL_PATIENCE = 120
+MOST_STARTS = 3  # So often in a row may a worker die before it arrives.
 TROUBLE = ["annotator", "trouble"]  # In the scheduler's metadata: why no worker will ever come.
 
 

@@ -44,12 +44,15 @@ class Reader(ABC):
     Attributes:
         content: What its records hold: "sequence" or "text".
         border: Matches where a record starts. Without one, a file is a single piece.
+        opening: A character that starts each record's first line, before its id, and stands on none of its others.
+            With one, an overlong record is rejected unread. Without, it stops the run.
         bulk: About how many characters of the file go with each one of a record's own.
     """
 
     name: ClassVar[str]
     content: ClassVar[str] = "sequence"
     border: ClassVar[re.Pattern[str] | None] = None
+    opening: ClassVar[str | None] = None
     bulk: ClassVar[int] = 1
 
     @abstractmethod

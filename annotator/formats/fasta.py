@@ -11,13 +11,15 @@ from annotator.records import Note, Record, Remark
 _HEADER = re.compile(r"\n[ \t\ufeff]*>")
 # A header that was commented out is no comment: the lines after it would join the record before.
 _COMMENT = re.compile(r"^[ \t]*[;#!](?![ \t]*>).*", re.MULTILINE)
-_BARE_SEQUENCE = re.compile(r"^\s*[A-Za-z*]{25,}\s*$", re.MULTILINE)
+_BARE_SEQUENCE = re.compile(r"^[ \t]*[A-Za-z*]{25,}[ \t]*$", re.MULTILINE)
+_DIGIT = re.compile("[0-9]")
 _FASTA_WIDTHS = {50, 60, 61, 64, 70, 72, 75, 76, 80, 100, 120}
 
 
 class Fasta(Reader):
     name = "fasta"
-    border = re.compile(r"(?<=\n)>")
+    border = re.compile(r">(?<=\n>)")  # With the rarer character first, a search is many times quicker.
+    opening = ">"
 
     def fit(self, head: str, suffix: str) -> Fit:
         first = _HEADER.search("\n" + head)
@@ -41,6 +43,8 @@ class Fasta(Reader):
 
     def filled(self, record: Record, body: str) -> Record | Note:
         record.layout = _COMMENT.sub("", body) if ";" in body or "#" in body or "!" in body else body
+        if "0" in record.layout or "1" in record.layout:
+            record.layout = _without_positions(record.layout)
         record.sequence = "".join(record.layout.split())
         if ">" not in record.sequence:
             return record
@@ -77,6 +81,27 @@ class ThreeLine(Fasta):
         record.layout = body
         record.sequence, record.labels = _halves(rows) or (rows[0], None)
         return record
+
+
+def _without_positions(body: str) -> str:
+    """Without the numbers of a sequence that was pasted from a database's page, if each is the right position.
+
+    GenBank gives that of a line's first letter, EMBL that of its last, and UniProt every tenth on a line above.
+    """
+    rows, letters, ruled = [], 0, 0
+    for words in (row.split() for row in body.split("\n")):
+        if words in (["//"], ["ORIGIN"]):
+            words = []
+        elif words and words == [str(ruled + 10 * step) for step in range(1, len(words) + 1)]:
+            words, ruled = [], ruled + 10 * len(words)
+        elif len(words) > 1:
+            words = words[1:] if words[0] == str(letters + 1) else words
+            words = words[:-1] if words[-1] == str(letters + len("".join(words[:-1]))) else words
+        rows.append("".join(words))
+        letters += len(rows[-1])
+    # Other digits may be the alphabet, or show that a line has been lost.
+    plain = "\n".join(rows)
+    return body if _DIGIT.search(plain) or not letters or ruled > letters + 9 else plain
 
 
 def _rows(body: str) -> list[str]:

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from annotator.errors import DataError
 from annotator.formats.base import Fit, Piece, Reader, Writer
 from annotator.formats.fasta import Fasta
+from annotator.formats.table import whole_number
 from annotator.options import Options
 from annotator.records import Feature, Note, Record, Result
 from annotator.tasks.task import Task
@@ -17,7 +18,9 @@ ON_GENOME = "annotator_genome"  # The source of the lines that are in a genome's
 _UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9.:^*$@!+_?|-]")
 _UNSAFE_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 _FASTA_SECTION = re.compile(r"^(##FASTA\b.*|(?=>))", re.MULTILINE | re.IGNORECASE)
-_FEATURE_LINE = re.compile(r"^[^#\t\n][^\t\n]*\t[^\t\n]*\t[^\t\n]+\t\d+\t\d+\t[^\t\n]*\t[-+.?]\t", re.MULTILINE)
+_FEATURE_LINE = re.compile(
+    r"^[^#\t\n][^\t\n]*\t[^\t\n]*\t[^\t\n]+\t\d[\d.e+]*\t\d[\d.e+]*\t[^\t\n]*\t[-+.?]\t", re.MULTILINE
+)
 
 
 def _escaped(unsafe: re.Pattern[str], text: str) -> str:
@@ -130,18 +133,19 @@ def gff_line(row: str, place: str) -> GffLine:
     if len(columns) < 8:
         raise DataError(f"{place}: a GFF3 line has nine columns with tabs between them, and this has {len(columns)}")
     reference, source, type_, first, last, _, strand, phase = columns[:8]
-    if not (first.isdecimal() and last.isdecimal() and 1 <= int(first) <= int(last)):
+    start, end = whole_number(first), whole_number(last)
+    if not (start and end and start <= end):
         raise DataError(f"{place}: '{first}' to '{last}' is not a range that counts from 1")
     pairs = (pair.partition("=") for pair in "".join(columns[8:9]).split(";"))
     attributes = {key.strip(): unquote(value) for key, _, value in pairs}
-    return GffLine(place, reference, source, unquote(type_), int(first) - 1, int(last), strand, phase, attributes)
+    return GffLine(place, reference, source, unquote(type_), start - 1, end, strand, phase, attributes)
 
 
 def _features(line: GffLine) -> list[Feature]:
     """The line's feature. A link stands on two lines, and the one with its first letter gives it."""
-    partner = line.attributes.get("partner", "")
+    partner = whole_number(line.attributes.get("partner", ""))
     # Where the ontology has no term of its own for a type, our output has the type as the name.
-    named = line.source == "annotator" or partner.isdecimal()
+    named = line.source == "annotator" or partner is not None
     type_ = line.attributes.get("Name", line.type) if named else line.type
-    end = int(partner) if partner.isdecimal() else line.end
+    end = line.end if partner is None else partner
     return [Feature("", type_, line.start, end, line.attributes.get("Note"))] if line.start < end else []

@@ -1,12 +1,15 @@
 """A graph unrolled over scored sequences: the one door to the kernels."""
 
 from dataclasses import dataclass, replace
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from annotator.arrays import Flags, Floats, Integers, native
 from annotator.lattice.graph import Graph
+
+PLAIN_TABLE_CELLS = 1 << 20
 
 
 class Marginals(NamedTuple):
@@ -81,8 +84,10 @@ class Lattice:
         for index in doubtful:
             from annotator.lattice import plain
 
-            log_z[index], posteriors[self.bounds[index] : self.bounds[index + 1]], extra = plain.forward_backward(
-                *self.plain_arguments(index), native(group, np.int64), int(groups)
+            own = posteriors[self.bounds[index] : self.bounds[index + 1]]
+            block = max(PLAIN_TABLE_CELLS // (self.graph.states + 1), isqrt(len(own)), 1)
+            log_z[index], extra = plain.forward_backward(
+                *self.plain_arguments(index), native(group, np.int64), own, block
             )
             counts += extra
         return Marginals(log_z, posteriors, counts, len(doubtful))
@@ -94,24 +99,19 @@ class Lattice:
     def plain_arguments(self, index: int) -> tuple[Integers, Integers, Floats, Integers, Integers, Floats, Flags]:
         """One sequence, as the plain kernels take it."""
         graph, start, end = self.graph, self.bounds[index], self.bounds[index + 1]
-        allowed = np.ones((end - start, len(graph.labels))) if self.allowed is None else self.allowed[start:end]
+        allowed = np.ones((end - start, len(graph.labels)), bool) if self.allowed is None else self.allowed[start:end]
         return (
             native(graph.source, np.int64),
             native(graph.target, np.int64),
             native(self.weights, np.float64),
             native(graph.column, np.int64),
             native(graph.label, np.int64),
-            native(self.scores[start:end], np.float64),
+            native(self.scores[start:end], np.float32),
             native(allowed, np.bool_),
         )
 
     def dead_end(self, index: int) -> int:
         """The first position of a sequence that no path reaches; its length if the paths only cannot end."""
-        source, target, weights, column, label, scores, allowed = self.plain_arguments(index)
-        alive = np.arange(self.graph.states + 1) == self.graph.states
-        for position in range(len(scores)):
-            reached = np.bincount(target[alive[source] & (weights > -np.inf)], minlength=len(alive)) > 0
-            alive = reached & np.append(allowed[position, label] & (scores[position, column] > -np.inf), False)
-            if not alive.any():
-                return position
-        return len(scores)
+        from annotator.lattice import plain
+
+        return plain.dead_end(*self.plain_arguments(index))

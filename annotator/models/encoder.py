@@ -1,5 +1,6 @@
 """What a model sees of a batch: a matrix X of positions by features, which is never written out."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
@@ -9,6 +10,8 @@ from annotator.arrays import Floats, Integers, native
 from annotator.batch import Batch
 from annotator.options import Option, Options
 from annotator.records import Record
+
+STRETCH = 1 << 16  # Positions whose scores are added at once.
 
 
 class Features(Protocol):
@@ -76,7 +79,14 @@ class Window:
     def scores(self, weights: Floats) -> Floats:
         from annotator.models.window_kernels import sum_rows
 
-        return sum_rows(self.layout, self.design @ weights)
+        return sum_rows(self.layout, self.design @ weights, 0, len(self.layout[0]))
+
+    def _add_scores(self, weights: Floats, total: Floats) -> None:
+        from annotator.models.window_kernels import sum_rows
+
+        table = self.design @ weights
+        for low in range(0, len(total), STRETCH):
+            total[low : low + STRETCH] += sum_rows(self.layout, table, low, min(low + STRETCH, len(total)))
 
     def single_symbols(self) -> Integers | None:
         """If each position sees its own symbol alone, those symbols, which are then the rows of `design`."""
@@ -116,3 +126,14 @@ class DenseWindow:
         spaced = np.zeros((self.size, flow.shape[1]), np.float32)
         spaced[self.rows] = flow
         return np.concatenate([shifted.T @ spaced for shifted in self._shifted()])
+
+
+def summed_scores(features: Sequence[Features], weights: Sequence[Floats]) -> Floats:
+    """The sum of X @ weights over some encoders. Windows add in place, so a long sequence needs only one table."""
+    total = features[0].scores(weights[0])
+    for one, matrix in zip(features[1:], weights[1:], strict=True):
+        if type(one) is Window and type(features[0]) is Window:
+            one._add_scores(matrix, total)
+        else:
+            total = total + one.scores(matrix)
+    return total

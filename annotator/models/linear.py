@@ -9,7 +9,7 @@ import numpy as np
 
 from annotator.arrays import Floats
 from annotator.models import lbfgs
-from annotator.models.encoder import Features
+from annotator.models.encoder import Features, summed_scores
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.options import Option
 
@@ -41,8 +41,7 @@ class Linear(Labeller):
 
     def scores(self, weights: Floats, features: Sequence[Features]) -> Floats:
         _, *matrices = self.arrays(weights).values()
-        first, *rest = (one.scores(matrix) for one, matrix in zip(features, matrices, strict=True))
-        return sum(rest, first)
+        return summed_scores(features, matrices)
 
     def counts(self, rule_counts: Floats, flow: Floats, features: Sequence[Features]) -> Floats:
         """The transpose of scoring, laid out like the weights."""

@@ -14,7 +14,7 @@ import numpy as np
 from annotator.arrays import Floats, Integers, native
 from annotator.errors import UsageError
 from annotator.lattice.lattice import Lattice
-from annotator.models.encoder import Features
+from annotator.models.encoder import Features, summed_scores
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.networks.architectures import ARCHITECTURES, Architecture, Layers
 from annotator.options import Option
@@ -62,10 +62,8 @@ class Neural(Labeller):
         return self.arrays(member, self._member_shapes)
 
     def _inputs(self, layers: Layers, features: Sequence[Features]) -> Floats:
-        first, *rest = (one.scores(layers[f"features{index}"]) for index, one in enumerate(features))
-        for more in rest:
-            first += more
-        return native(first, np.float32)
+        matrices = [layers[f"features{index}"] for index in range(len(features))]
+        return native(summed_scores(features, matrices), np.float32)
 
     def _lattice(self, rules: Floats, scores: Floats, bounds: Integers) -> Lattice:
         return Lattice(self.grammar.graph, self.grammar.graph.arc_weights(rules), scores, bounds)

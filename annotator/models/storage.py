@@ -6,6 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ import msgspec
 import numpy as np
 
 from annotator.errors import DataError
+from annotator.files import binary_file
 
 FORMAT = 1
 MOST_BYTES = 4 << 30
@@ -51,9 +53,16 @@ class Header(msgspec.Struct):
 
 @contextmanager
 def opened_archive(path: Path) -> Iterator[tuple[Header, zipfile.ZipFile]]:
-    with zipfile.ZipFile(io.BytesIO(path.read_bytes())) as archive:
+    stored, too_large = io.BytesIO(), DataError(f"a model may unpack to at most {MOST_BYTES >> 30} GB")
+    with binary_file(path) as file:
+        if (start := file.read(2)) != b"PK":
+            raise zipfile.BadZipFile("it is no .npz")
+        for block in chain([start], iter(lambda: file.read(1 << 20), b"")):
+            if stored.tell() + stored.write(block) > MOST_BYTES:
+                raise too_large
+    with zipfile.ZipFile(stored) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-            raise DataError(f"a model may unpack to at most {MOST_BYTES >> 30} GB")
+            raise too_large
         document = msgspec.json.decode(read_array(archive, "header", np.uint8).tobytes(), type=dict[str, Any])
         if document.get("format") != FORMAT:
             raise DataError(f"model format {document.get('format')} is unknown; this version reads {FORMAT}")

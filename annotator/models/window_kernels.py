@@ -10,11 +10,11 @@ from annotator.lattice.vectors import LANES, load, splat, store
 Layout = tuple[Integers, int, Integers, Integers]  # symbols, their count, bounds, offsets
 
 
-def sum_rows(layout: Layout, table: Floats) -> Floats:
-    """out[t] = sum over o of table[o, symbol at t + offsets[o]]."""
+def sum_rows(layout: Layout, table: Floats, low: int, high: int) -> Floats:
+    """out[t - low] = sum over o of table[o, symbol at t + offsets[o]], for low <= t < high."""
     padded = _padded(table)
-    out = vectors.empty(len(layout[0]), padded.shape[1])
-    _sum_rows(*layout, padded.shape[1] // LANES, padded.reshape(-1, LANES), out.reshape(-1, LANES))
+    out = vectors.empty(high - low, padded.shape[1])
+    _sum_rows(*layout, low, high, padded.shape[1] // LANES, padded.reshape(-1, LANES), out.reshape(-1, LANES))
     return out[:, : table.shape[1]]
 
 
@@ -42,17 +42,25 @@ def _row(symbols: Integers, count: int, start: int, end: int, at: int, index: in
 
 @kernel
 def _sum_rows(
-    symbols: Integers, count: int, bounds: Integers, offsets: Integers, slabs: int, table: Floats, out: Floats
+    symbols: Integers,
+    count: int,
+    bounds: Integers,
+    offsets: Integers,
+    low: int,
+    high: int,
+    slabs: int,
+    table: Floats,
+    out: Floats,
 ) -> None:
     for sequence in range(len(bounds) - 1):
         start, end = bounds[sequence], bounds[sequence + 1]
-        for position in range(start, end):
+        for position in range(max(start, low), min(end, high)):
             for slab in range(slabs):
                 total = splat(0.0)
                 for index in range(len(offsets)):
                     row = _row(symbols, count, start, end, position + offsets[index], index)
                     total = total + load(table, row * slabs + slab)
-                store(out, position * slabs + slab, total)
+                store(out, (position - low) * slabs + slab, total)
 
 
 @kernel

@@ -11,7 +11,7 @@ from annotator.arrays import Flags
 from annotator.batch import Batch
 from annotator.errors import DataError, RecordError
 from annotator.files import PathLike
-from annotator.formats.table import read_table
+from annotator.formats.table import read_table, whole_number
 from annotator.records import Record
 from annotator.tasks.task import Model
 
@@ -32,12 +32,13 @@ class Constraints:
     def __init__(self, path: PathLike, models: Sequence[Model]) -> None:
         self.ranges: dict[str, list[_Range]] = defaultdict(list)
         for place, (id_, start, end, labels) in read_table(path, ("id", "start", "end", "labels")):
-            if not (start.isdecimal() and end.isdecimal() and 1 <= int(start) <= int(end)):
+            first, last = whole_number(start), whole_number(end)
+            if not (first and last and first <= last):
                 raise DataError(f"{place}: '{start}' to '{end}' is not a range that counts from 1")
             if all(_members(labels, model) is None for model in models):
                 known = [label for model in models for label in model.labeller.grammar.graph.labels]
                 raise DataError(f"{place}: '{labels}' is not made of the labels {', '.join(known)}")
-            self.ranges[id_].append(_Range(place, int(start) - 1, int(end), labels))
+            self.ranges[id_].append(_Range(place, first - 1, last, labels))
         if not self.ranges:
             raise DataError(f"{path} holds no constraints")
 

@@ -40,6 +40,9 @@ def label(model: Model, batch: Batch, lattice: Lattice, decoder: str) -> Labelle
     log_z = np.bincount(batch.owners, decoded.log_z, len(batch.records))
     for annotation, total in zip(annotations, log_z.tolist(), strict=True):
         annotation.attributes.update(model.labeller.attributes(total))
+        if not model.labeller.probabilistic:
+            for feature in annotation.features:
+                feature.score = None
     stuck = dead_ends(lattice, batch, decoded.log_z == -np.inf)
     for index in stuck:
         annotations[index] = Annotation([])

@@ -7,7 +7,8 @@ from typing import Any
 
 from annotator.batch import Batch
 from annotator.errors import RecordError, UsageError
-from annotator.files import PathLike
+from annotator.files import PathLike, as_path
+from annotator.identity import Identity
 from annotator.loading import bundled_model
 from annotator.options import Option, Options, resolve
 from annotator.pipeline.choice import providers_of
@@ -54,8 +55,8 @@ class Pipeline:
         self.models = list(self._providers)
         self._decoders = {model: model.decoders(decoders) for model in asked}
         self._decoder_names = [decoders] if isinstance(decoders, str) else list(decoders)
-        self._posteriors, self._constraints_path = posteriors, constraints
-        self._constraints = Constraints(constraints, self.models) if constraints else None
+        self._posteriors, self._constraints_path = posteriors, as_path(constraints) if constraints else None
+        self._constraints = Constraints(self._constraints_path, self.models) if self._constraints_path else None
 
         steps = list(steps)
         owners: list[Any] = [one for model in self.models for one in (model.task, *model.labeller.encoders)]
@@ -79,14 +80,20 @@ class Pipeline:
         return {model.name: model.digest for model in self.models}
 
     @property
-    def settings(self) -> dict[str, Any]:
-        """All that its results depend on, besides the models and the records."""
-        return {
-            **{one.name: self.options[one.name] for one in self._declared if one.affects_results},
+    def paths(self) -> list[Path]:
+        """The files and folders that it reads."""
+        given = (*self.options.values(), self._constraints_path)
+        return [one for one in given if isinstance(one, Path)]
+
+    def identity(self) -> Identity:
+        """All that its results depend on, besides the records."""
+        own = {
             "decoder": ",".join(self._decoder_names) or None,
-            "constraints": Path(self._constraints_path) if self._constraints_path else None,
+            "constraints": self._constraints_path,
             "posteriors": self._posteriors,
         }
+        options = Identity.of_options([*self._declared, *(Option(name, "") for name in own)], self.options | own)
+        return Identity({"model": self.digests, "tasks": list(self.tasks)}) | options
 
     @property
     def optional_keys(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from annotator.cluster.pool import Killed, Pool, Progress
 from annotator.errors import AnnotatorError, UsageError
 from annotator.runner.inputs import Shard
-from annotator.runner.journal import Frame, Journal
+from annotator.runner.journal import INPUT_TIMES, Frame, Journal
 from annotator.runner.merge import Merge
 from annotator.runner.processor import Processor, ShardRequest
 
@@ -33,6 +33,11 @@ class PartNumber(NamedTuple):
 
 
 EVERYTHING = PartNumber(1, 1)
+
+
+def chained(checksum: int, fingerprint: int) -> int:
+    """The checksum of an input, with one more shard."""
+    return zlib.crc32(fingerprint.to_bytes(4), checksum)
 
 
 class Dispatcher:
@@ -72,13 +77,20 @@ class Dispatcher:
     def _requests(self, shards: Iterable[Shard], part: PartNumber) -> Iterator[tuple[int, ShardRequest]]:
         for number, shard in enumerate(shards):
             fingerprint = shard.fingerprint()
-            self.seen, self.checksum = number + 1, zlib.crc32(fingerprint.to_bytes(4), self.checksum)
+            self.seen, self.checksum = number + 1, chained(self.checksum, fingerprint)
             if number % part.parts == part.number - 1:
                 self._waiting[number] = (fingerprint, shard.progress)
+                # Format 1 knew a gzip file by its end alone, which is trusted only where its time of change is too.
+                if INPUT_TIMES in self.journal.header.identity and self._has_under_old_fingerprint(number, shard):
+                    self._keep(number, self.journal.content(number))
                 if self.journal.has(number, fingerprint):
                     self.reused += 1
                 else:
                     yield number, ShardRequest(shard)
+
+    def _has_under_old_fingerprint(self, number: int, shard: Shard) -> bool:
+        old = shard.fingerprint_in_format_1()
+        return old != self._waiting[number][0] and self.journal.has(number, old)
 
     def _keep(self, number: int, content: bytes) -> None:
         self.journal.append(Frame(number, self._waiting[number][0], content))

@@ -2,8 +2,8 @@
 
 The file is MAGIC and then frames. A frame is four little-endian numbers (tag, fingerprint, length, CRC-32) and so
 many bytes. The tag is a shard's number for its chunks, HEADER for the JSON that identifies the run, END for the
-JSON that closes a part, and BAD_INPUT where the run stopped on its input. What follows a damaged frame counts as
-unwritten.
+JSON that closes a part, and BAD_INPUT where the run stopped on its input. The CRC covers the first three numbers
+and the bytes; in the header, and throughout format 1, only the bytes. What follows a damaged frame counts as unwritten.
 """
 
 import struct
@@ -15,13 +15,14 @@ from typing import IO, Any, NamedTuple
 import msgspec
 
 from annotator.errors import DataError
+from annotator.files import writing_to
 from annotator.runner.chunks import Chunk
 
-FORMAT = 1
+FORMAT = 2
 MAGIC = b"annotator: finished shards, for 'merge' or '--resume'\n"
 HEADER, END, BAD_INPUT = -1, -2, -3
-INPUT = ("input", "the input's time of change")  # In an identity.
-_FRAME = struct.Struct("<qIII")
+INPUT, INPUT_TIMES = "input", "the input's time of change"  # In an identity. Only format 1 has the second.
+_NUMBERS, _FRAME = struct.Struct("<qII"), struct.Struct("<qIII")
 
 
 class Frame(NamedTuple):
@@ -29,60 +30,84 @@ class Frame(NamedTuple):
     fingerprint: int
     content: bytes
 
+    def checksum(self, format: int) -> int:
+        numbers = _NUMBERS.pack(self.tag, self.fingerprint, len(self.content))
+        return zlib.crc32(self.content, 0 if format == 1 or self.tag == HEADER else zlib.crc32(numbers))
 
-def frames(file: IO[bytes], name: str) -> Iterator[Frame]:
-    if file.read(len(MAGIC)) != MAGIC:
+
+class Header(msgspec.Struct):
+    """`reads` has the absolute paths of the run's files, which a merge must not overwrite."""
+
+    format: int
+    identity: dict[str, Any]
+    reads: list[bytes] = []
+
+
+def read_header(file: IO[bytes], name: str) -> Header | None:
+    """None if the file ends before it, or if it is damaged."""
+    if not MAGIC.startswith(start := file.read(len(MAGIC))):
         raise DataError(f"{name} is neither a part that 'annotate --shard' wrote nor the state of an unfinished run")
+    frame = next(frames(file, 1), None) if start == MAGIC else None
+    if frame is None or frame.tag != HEADER:
+        return None
+    try:
+        if (format := msgspec.json.decode(frame.content)["format"]) not in (1, FORMAT):
+            raise DataError(f"{name} has the format {format}, and this version reads up to {FORMAT}")
+        return msgspec.json.decode(frame.content, type=Header)
+    except (msgspec.DecodeError, KeyError, TypeError):
+        return None
+
+
+def frames(file: IO[bytes], format: int) -> Iterator[Frame]:
     while len(numbers := file.read(_FRAME.size)) == _FRAME.size:
         tag, fingerprint, length, checksum = _FRAME.unpack(numbers)
-        if not length or len(content := file.read(length)) != length or zlib.crc32(content) != checksum:
+        frame = Frame(tag, fingerprint, file.read(length))
+        if not length or len(frame.content) != length or frame.checksum(format) != checksum:
             return
-        yield Frame(tag, fingerprint, content)
-
-
-def identity_in(frame: Frame | None, name: str) -> dict[str, Any]:
-    if frame is None or frame.tag != HEADER:
-        raise DataError(f"{name} is damaged")
-    header = msgspec.json.decode(frame.content)
-    if header["format"] != FORMAT:
-        raise DataError(f"{name} has the format {header['format']}, and this version reads {FORMAT}")
-    return header["identity"]
+        yield frame
 
 
 class Journal:
-    """`shards` has each finished shard's fingerprint, and the offset and length of its content."""
+    """A journal of an older format goes on in that format.
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file, self.shards, self.end = file, dict[int, tuple[int, int, int]](), 0
+    Args:
+        place: What an error calls the file.
 
-    def start(self, identity: dict[str, Any]) -> None:
+    Attributes:
+        shards: Each finished shard's fingerprint, and the offset and length of its content.
+    """
+
+    def __init__(self, file: IO[bytes], place: str) -> None:
+        self.file, self.place, self.header = file, place, Header(FORMAT, {})
+        self.shards, self.end = dict[int, tuple[int, int, int]](), 0
+
+    def start(self, header: Header) -> None:
         self.file.truncate(0)
         self.file.seek(0)
-        self.shards, self.end = {}, self.file.write(MAGIC)
-        self.append(Frame(HEADER, 0, msgspec.json.encode({"format": FORMAT, "identity": identity})))
+        self.header, self.shards, self.end = header, {}, self.file.write(MAGIC)
+        self.append(Frame(HEADER, 0, msgspec.json.encode(header)))
 
-    def recover(self, name: str) -> dict[str, Any] | None:
-        """Take up the whole frames. The run's identity, or None if it was stopped before it wrote one."""
+    def recover(self) -> bool:
+        """Take up the whole frames. False if the run was stopped before it wrote its header."""
         self.file.seek(0)
-        if MAGIC.startswith(self.file.read(len(MAGIC) + 1)):
-            return None
-        self.file.seek(0)
-        stored = frames(self.file, name)
-        if (header := next(stored, None)) is None:
-            return None
-        identity, self.end = identity_in(header, name), self.file.tell()
-        for frame in takewhile(lambda frame: frame.tag != END, stored):
+        if (header := read_header(self.file, self.place)) is None:
+            return False
+        self.header, self.end = header, self.file.tell()
+        for frame in takewhile(lambda frame: frame.tag != END, frames(self.file, header.format)):
             self._note(frame)
             if frame.tag == BAD_INPUT:  # It may have been mended since. The fingerprints tell which shards still hold.
-                identity = {name: value for name, value in identity.items() if name not in INPUT}
+                header.identity.pop(INPUT, None)
+                header.identity.pop(INPUT_TIMES, None)
         self.file.truncate(self.end)
-        return identity
+        return True
 
     def append(self, frame: Frame) -> None:
-        self.file.seek(self.end)
-        self.file.write(_FRAME.pack(frame.tag, frame.fingerprint, len(frame.content), zlib.crc32(frame.content)))
-        self.file.write(frame.content)
-        self.file.flush()
+        with writing_to(self.place):
+            self.file.seek(self.end)
+            checksum = frame.checksum(self.header.format)
+            self.file.write(_FRAME.pack(frame.tag, frame.fingerprint, len(frame.content), checksum))
+            self.file.write(frame.content)
+            self.file.flush()
         self._note(frame)
 
     def _note(self, frame: Frame) -> None:
@@ -93,7 +118,10 @@ class Journal:
     def has(self, number: int, fingerprint: int) -> bool:
         return number in self.shards and self.shards[number][0] == fingerprint
 
-    def chunks(self, number: int) -> list[Chunk]:
+    def content(self, number: int) -> bytes:
         _, offset, length = self.shards[number]
         self.file.seek(offset)
-        return msgspec.msgpack.decode(self.file.read(length), type=list[Chunk])
+        return self.file.read(length)
+
+    def chunks(self, number: int) -> list[Chunk]:
+        return msgspec.msgpack.decode(self.content(number), type=list[Chunk])

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
 
 import msgspec
@@ -42,11 +42,7 @@ class Merge:
         """The next shard, which the journal has."""
         self.shards.append(shard)
         for chunk in self.journal.chunks(shard):
-            for note in chunk.rejected:
-                log.warning("rejected %s", note)
-            self.summary.rejected += chunk.rejected
-            for note in chunk.warnings:
-                self.warn(note)
+            self._report(chunk.rejected, chunk.warnings)
             self.constrained.update(chunk.constrained)
             if chunk.empty:
                 self.empty.append(chunk.source)
@@ -54,9 +50,12 @@ class Merge:
                 self._source, self._seen, self._copies, self._made = chunk.source, SeenIds(), Counter(), set()
             self._admit(chunk)
 
-    def warn(self, note: Note) -> None:
-        log.warning("%s", note)
-        self.summary.warnings.append(note)
+    def _report(self, rejected: Sequence[Note], warnings: Sequence[Note]) -> None:
+        for note in rejected:
+            log.warning("rejected %s", note)
+        for note in warnings:
+            log.warning("%s", note)
+        self.summary.add_notes(rejected, warnings)
 
     def _admit(self, chunk: Chunk) -> None:
         index, first = np.frombuffer(chunk.index, INDEX), len(self.dropped)
@@ -126,8 +125,10 @@ class Merge:
 
     def check_found(self, allow_empty: bool, constrained: Iterable[str] = ()) -> None:
         """An empty file is most often a failed earlier step, so it stops the run even among full ones."""
-        for name in (name for name in constrained if name not in self.constrained):
-            self.warn(Note("--constraints", 0, name, "no record has this id, so its constraints were not used"))
+        reason = "no record has this id, so its constraints were not used"
+        self._report(
+            [], [Note("--constraints", 0, name, reason) for name in constrained if name not in self.constrained]
+        )
         if self.summary.rejected and not self.dropped:
             raise DataError(f"no record could be annotated: {self.summary}")
         if not allow_empty and (self.empty or not self.dropped):

@@ -1,44 +1,38 @@
 """The parts that `annotate --shard` writes, and their merge. A part is a journal with an END frame."""
 
 import os
+import shutil
 import time
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 
 from annotator import registry
 from annotator.errors import DataError, UsageError
-from annotator.files import PathLike, binary_file, complete_file
+from annotator.files import PathLike, binary_file, complete_file, refuse_as_output, shown
+from annotator.identity import Identity
 from annotator.options import resolve
 from annotator.runner.chunks import INDEX
-from annotator.runner.dispatcher import Dispatcher
-from annotator.runner.inputs import refuse_as_output
-from annotator.runner.journal import END, Frame, Journal, frames, identity_in
+from annotator.runner.dispatcher import Dispatcher, chained
+from annotator.runner.journal import END, FORMAT, INPUT, INPUT_TIMES, Frame, Header, Journal, frames, read_header
 from annotator.runner.merge import Merge
-from annotator.runner.outputs import UNFINISHED, Output
+from annotator.runner.outputs import Output
 from annotator.runner.rendering import Renderer
-from annotator.runner.resume import differences, kept_journal
+from annotator.runner.resume import kept_journal, temporary_journal
 from annotator.runner.summary import Summary
 from annotator.tasks.step import optional_keys
-
-
-def reopen_part(path: Path) -> None:
-    """A finished part becomes the state of its run, so that resuming checks it against the input and redoes nothing."""
-    if path.is_file() and not (state := Path(f"{path}{UNFINISHED}")).exists():
-        with path.open("rb") as file:
-            identity_in(next(frames(file, str(path)), None), str(path))
-        path.rename(state)
 
 
 def close_part(output: PathLike, dispatcher: Dispatcher, constrained_ids: list[str]) -> Summary:
     """The summary counts records as if none were replaced, which only the merge can know."""
     journal, summary = dispatcher.journal, Summary()
-    for chunk in (chunk for number in sorted(journal.shards) for chunk in journal.chunks(number)):
-        summary.annotated += int(np.count_nonzero(np.frombuffer(chunk.index, INDEX)["size"] >= 0))
-        summary.rejected += chunk.rejected
+    for number in sorted(number for number in journal.shards if number < dispatcher.seen):
+        for chunk in journal.chunks(number):
+            summary.annotated += int(np.count_nonzero(np.frombuffer(chunk.index, INDEX)["size"] >= 0))
+            summary.add_notes(chunk.rejected, chunk.warnings)
     ending = {
         "shards": dispatcher.seen,
         "checksum": dispatcher.checksum,
@@ -48,8 +42,89 @@ def close_part(output: PathLike, dispatcher: Dispatcher, constrained_ids: list[s
     journal.append(Frame(END, 0, msgspec.json.encode(ending)))
     journal.file.seek(0)
     with complete_file(output) as file:
-        file.writelines(iter(lambda: journal.file.read(1 << 20), b""))
+        shutil.copyfileobj(journal.file, file)
     return summary
+
+
+class Parts:
+    """All the parts of one run. Foreign, repeated and missing ones are refused from their headers alone.
+
+    Attributes:
+        inputs: The names of the run's inputs.
+        reads: The parts themselves, and the files that the run read.
+    """
+
+    def __init__(self, paths: Iterable[PathLike]) -> None:
+        self.paths: dict[int, PathLike] = {}  # By their numbers.
+        self.reads: list[PathLike] = []
+        self.identity: dict[str, Any] = {}
+        for path in paths:
+            self._add(path)
+        if not self.paths:
+            raise UsageError("give the parts to merge")
+        self.count: int = self.identity["--shard"]
+        if missing := [str(number) for number in range(1, self.count + 1) if number not in self.paths]:
+            listed = missing if len(missing) <= 30 else [*missing[:30], "..."]
+            raise DataError(f"of {self.count} parts, these are missing: {', '.join(listed)}")
+        self.inputs: list[str] = [name for name, _ in self.identity[INPUT]]
+        self.reads = [*self.paths.values(), *self.inputs, *self.reads]
+
+    def _add(self, path: PathLike) -> None:
+        with binary_file(path) as file:
+            header = _header_of(file, path)
+        identity = header.identity
+        if not identity.get("--shard"):
+            raise DataError(f"{shown(path)} is the state of an unfinished run, and no part")
+        number, identity["--shard"] = identity["--shard"]
+        identity.pop(INPUT_TIMES, None)  # Each node may have had a copy of its own.
+        if not self.paths:
+            self.identity, self.reads = identity, list(map(os.fsdecode, header.reads))
+        elif changed := Identity(identity).differences(self.identity, FORMAT):
+            raise self._mismatch(path, ", ".join(changed))
+        if number in self.paths:
+            raise DataError(f"{self.paths[number]} and {path} are both part {number} of {identity['--shard']}")
+        self.paths[number] = path
+
+    def _mismatch(self, path: PathLike, cause: str) -> DataError:
+        return DataError(f"{path} and {next(iter(self.paths.values()))} are from runs that differ in: {cause}")
+
+    def copy_into(self, journal: Journal) -> dict[str, Any]:
+        """Add every shard to the journal, and give the ending that the parts have in common."""
+        first: dict[str, Any] = {}
+        for number, path in self.paths.items():
+            ending = self._copy(number, journal)
+            first = first or ending
+            if ending != first:
+                raise self._mismatch(
+                    path, "the input's content" if ending["versions"] == first["versions"] else "versions"
+                )
+        # In format 1 no other checksum covers the frames' tags.
+        if reduce(chained, (journal.shards[shard][0] for shard in range(first["shards"])), 0) != first["checksum"]:
+            raise DataError("one of the parts is damaged; run each shard again with --resume, which finds it")
+        return first
+
+    def _copy(self, number: int, journal: Journal) -> dict[str, Any]:
+        path, copied = self.paths[number], set[int]()
+        with binary_file(path) as file:
+            for frame in frames(file, _header_of(file, path).format):
+                if frame.tag == END:
+                    ending = msgspec.json.decode(frame.content)
+                    if copied.issuperset(range(number - 1, ending["shards"], self.count)):
+                        return ending
+                elif frame.tag >= 0 and frame.tag % self.count == number - 1:
+                    journal.append(frame)
+                    copied.add(frame.tag)
+        raise _damaged(path)
+
+
+def _header_of(file: IO[bytes], path: PathLike) -> Header:
+    if (header := read_header(file, shown(path))) is None:
+        raise _damaged(path)
+    return header
+
+
+def _damaged(path: PathLike) -> DataError:
+    return DataError(f"{shown(path)} is cut short or damaged; run that shard again")
 
 
 def merge(
@@ -63,61 +138,21 @@ def merge(
 ) -> Summary:
     """Join all the parts of one run, given in any order, into what a single run would have written."""
     started, target = time.monotonic(), Output(output, format)
-    parts = [parts] if isinstance(parts, str | os.PathLike) else list(parts)
-    refuse_as_output(output, parts)
-    identity = _common_identity(parts)
-    tasks = {name: registry.plugins().tasks[name] for name in identity["tasks"]}
-    settings = {flag.removeprefix("--").replace("-", "_"): value for flag, value in identity.items()}
+    run = Parts([parts] if isinstance(parts, str | os.PathLike) else parts)
+    refuse_as_output(output, run.reads)
+    tasks = {name: registry.plugins().tasks[name] for name in run.identity["tasks"]}
+    settings = {flag.removeprefix("--").replace("-", "_"): value for flag, value in run.identity.items()}
     steps = [step for step in registry.plugins().steps.values() if step.wanted(settings, tasks)]
     renderer = Renderer(target.writer, tasks, resolve(options, target.writer.options, {}))
     renderer.check(optional_keys(settings["posteriors"], steps))
-    if target.is_folder:
-        target.name_files([name for name, _ in identity["input"]])
-    with kept_journal(target.state, {"command": "merge"}, resume=False) as journal:
-        endings = [_copy(path, journal) for path in parts]
-        for path, ending in zip(parts, endings, strict=True):
-            if ending != endings[0]:
-                cause = "the input's content" if ending.get("versions") == endings[0].get("versions") else "versions"
-                raise DataError(f"{path} and {parts[0]} are from runs that differ in: {cause}")
-        merged = Merge(journal, rename_duplicates or identity["--rename-duplicates"], target.is_folder)
-        for number in range(endings[0]["shards"]):
+    target.prepare_folder(run.inputs, run.reads)
+    state = target.state
+    with kept_journal(state, Identity({"command": "merge"}), resume=False) if state else temporary_journal() as journal:
+        ending = run.copy_into(journal)
+        merged = Merge(journal, rename_duplicates or settings["rename_duplicates"], target.is_folder)
+        for number in range(ending["shards"]):
             merged.add(number)
-        merged.check_found(allow_empty or identity["--allow-empty"], endings[0]["constrained"])
+        merged.check_found(allow_empty or settings["allow_empty"], ending["constrained"])
         target.write(merged.chunks(), renderer, is_rendered=False)
-    merged.summary.models, merged.summary.seconds = identity["model"], time.monotonic() - started
+    merged.summary.models, merged.summary.seconds = run.identity["model"], time.monotonic() - started
     return merged.summary
-
-
-def _common_identity(parts: Sequence[PathLike]) -> dict[str, Any]:
-    """Refuses foreign, repeated and missing parts, from their headers alone."""
-    first: dict[str, Any] = {}
-    given: dict[int, PathLike] = {}
-    for path in parts:
-        with binary_file(path) as file:
-            identity = identity_in(next(frames(file, str(path)), None), str(path))
-        if not identity.get("--shard"):
-            raise DataError(f"{path} is the state of an unfinished run, and no part")
-        index, identity["--shard"] = identity["--shard"]
-        del identity["the input's time of change"]  # Each node may have had a copy of its own.
-        if changed := differences(first := first or identity, identity):
-            raise DataError(f"{path} and {parts[0]} are from runs that differ in: {', '.join(changed)}")
-        if index in given:
-            raise DataError(f"{given[index]} and {path} are both part {index} of {first['--shard']}")
-        given[index] = path
-    if not given:
-        raise UsageError("give the parts to merge")
-    if missing := [str(index) for index in range(1, first["--shard"] + 1) if index not in given]:
-        listed = missing if len(missing) <= 30 else [*missing[:30], "..."]
-        raise DataError(f"of {first['--shard']} parts, these are missing: {', '.join(listed)}")
-    return first
-
-
-def _copy(path: PathLike, journal: Journal) -> dict[str, Any]:
-    """Add the part's shards to the journal, and give its ending."""
-    with binary_file(path) as file:
-        for frame in frames(file, str(path)):
-            if frame.tag == END:
-                return msgspec.json.decode(frame.content)
-            if frame.tag >= 0:
-                journal.append(frame)
-    raise DataError(f"{path} is cut short or damaged; run that shard again")

@@ -1,25 +1,36 @@
 """One file, cut into pieces of whole records."""
 
-import zlib
+import tempfile
 from collections.abc import Iterator
-from pathlib import Path
-from typing import IO
+from itertools import chain
+from typing import IO, NamedTuple
 
 from msgspec import Struct
 
 from annotator import registry
-from annotator.errors import AnnotatorError, DataError
-from annotator.files import PathLike, opened, shown, suffix_of
+from annotator.errors import DataError
+from annotator.files import PathLike, shown, suffix_of, temporary_place, writing_to
 from annotator.formats.base import Fit, Piece, Reader
+from annotator.records import Note
 
 HEAD = 100_000
-MOST_CHARACTERS = 500_000_000  # In one record, or in a file of a format that cannot be cut.
+BLOCK = 1 << 20
+LONGEST_RECORD = 32_000_000  # Characters of a file. A worker needs several times as many bytes.
+MOST_CHARACTERS = 500_000_000  # In a file of a format that cannot be cut.
 
 
 class Empty(Struct):
     """Stands for a file that holds nothing."""
 
     source: str
+
+
+class Head(NamedTuple):
+    """The first whole lines of a file, from `line` on, and the reader that fits them best. An empty file has none."""
+
+    text: str
+    line: int
+    reader: Reader | None
 
 
 class Reading(Struct, frozen=True):
@@ -33,13 +44,16 @@ class Reading(Struct, frozen=True):
     format: str | None
     content: str | None
 
-    def head_and_reader(self, path: PathLike, file: IO[str]) -> tuple[str, Reader | None]:
-        """The first whole lines, and the reader that fits them best. An empty file has none."""
-        head = file.read(HEAD)
+    def head_and_reader(self, path: PathLike, file: IO[str]) -> Head:
+        head, line = file.read(HEAD), 1
+        # However many blank lines come first, the readers must see what follows them.
+        while head[: HEAD // 2].isspace() and (more := file.read(HEAD // 2)):
+            blank = head.rfind("\n", 0, HEAD // 2) + 1 or HEAD // 2
+            head, line = head[blank:] + more, line + head.count("\n", 0, blank)
         head += file.readline(HEAD)
         readers, suffix = registry.plugins().readers, suffix_of(path)
         if not head.strip():
-            return head, None
+            return Head(head, line, None)
         if "\0" in head:
             raise DataError(f"{shown(path)}: not text, or saved as UTF-16; save it as plain text in UTF-8")
         try:
@@ -58,104 +72,72 @@ class Reading(Struct, frozen=True):
             )
         if reader.content != (self.content or reader.content):
             raise DataError(f"{shown(path)} holds {reader.content} and an earlier input {self.content}; run each alone")
-        return head, reader
+        return Head(head, line, reader)
 
 
-def streamed(source: str, reader: Reader, text: str, file: IO[str], sizes: Iterator[int]) -> Iterator[Piece]:
-    """`text` is what has been read already. Each piece ends at the first border past the next size."""
-    limit, line, first, head = next(sizes) * reader.bulk, 1, True, text[:1000]
+def streamed(
+    source: str, reader: Reader, text: str, file: IO[str], sizes: Iterator[int], line: int = 1, head: str | None = None
+) -> Iterator[Piece | Note]:
+    """Each piece ends at the first border past the next size.
+
+    Args:
+        text: What has been read already. It starts on `line`.
+        head: The start of the file, if the text is not that.
+    """
+    first, head = head is None, head or text[:1000]
+    if reader.border is None:
+        yield Piece(source, reader.name, line, _whole(source, text, file), first, True, head)
+        return
+    limit = next(sizes) * reader.bulk
     while True:
-        border = reader.border.search(text, limit) if reader.border else None
-        if border:
+        if border := reader.border.search(text, limit):
             yield Piece(source, reader.name, line, text[: border.start()], first, False, head)
             line, first, text = line + text.count("\n", 0, border.start()), False, text[border.start() :]
             limit = next(sizes) * reader.bulk
-            continue
-        if len(text) > MOST_CHARACTERS:
-            raise DataError(f"{source}:{line}: a record may have at most {MOST_CHARACTERS:,} characters")
+        elif len(text) - limit > LONGEST_RECORD:
+            start = max((one.start() for one in reader.border.finditer(text, 0, limit + HEAD)), default=0)
+            if start:
+                yield Piece(source, reader.name, line, text[:start], first, False, head)
+            note, line, text = _skip_record(source, reader, line + text.count("\n", 0, start), text[start:], file)
+            yield note
+            first = False
         # Past the limit each read adds half as much again, which keeps the searching linear.
-        more = file.read(max(limit + 20_000 - len(text), len(text) // 2))
-        if not more:
+        elif more := file.read(max(limit + 20_000 - len(text), len(text) // 2)):
+            text += more + file.readline(HEAD)
+        else:
             yield Piece(source, reader.name, line, text, first, True, head)
             return
-        text += more + file.readline(HEAD)
 
 
-class OnDisk(Struct):
-    """Input that a worker reads for itself, since no driver could send it to hundreds of them.
+def _whole(source: str, text: str, file: IO[str]) -> str:
+    """A large file waits on disk until it is known to end."""
+    with tempfile.SpooledTemporaryFile(LONGEST_RECORD, "w+", encoding="utf-8", newline="") as spool:
+        length = 0
+        for block in chain([text], iter(lambda: file.read(BLOCK), "")):
+            if (length := length + len(block)) > MOST_CHARACTERS:
+                raise DataError(f"{source}: a file of this format may have at most {MOST_CHARACTERS:,} characters")
+            with writing_to(temporary_place()):
+                spool.write(block)
+        spool.seek(0)
+        return spool.read()
 
-    Attributes:
-        size: That of the whole file, in bytes.
+
+def _skip_record(source: str, reader: Reader, line: int, text: str, file: IO[str]) -> tuple[Note, int, str]:
+    """For a text that starts with an overlong record: its rejection, and the line and text that follow it.
+
+    The run stops unless it is certain that no other record goes with it.
     """
-
-    source: str
-    path: str
-    size: int
-
-    def pieces(self, sizes: Iterator[int]) -> Iterator[Piece | Empty]:
-        raise NotImplementedError
-
-    def check_visible(self) -> None:
-        if not Path(self.path).is_file() or Path(self.path).stat().st_size != self.size:
-            raise AnnotatorError(
-                f"a worker cannot see {self.path}, or sees another file; put it on a shared file system"
-            )
-
-
-class WholeFile(OnDisk):
-    reading: Reading
-
-    def pieces(self, sizes: Iterator[int]) -> Iterator[Piece | Empty]:
-        self.check_visible()
-        with opened(self.path) as (_, file):
-            head, reader = self.reading.head_and_reader(self.source, file)
-            yield from streamed(self.source, reader, head, file, sizes) if reader else [Empty(self.source)]
-
-
-class Span(OnDisk):
-    """The bytes `start:end` of an uncompressed file, which begin on `line`."""
-
-    reader: str
-    start: int
-    end: int
-    line: int
-    head: str
-    checksum: int
-
-    def pieces(self, sizes: Iterator[int]) -> Iterator[Piece | Empty]:
-        self.check_visible()
-        with Path(self.path).open("rb") as file:
-            file.seek(self.start)
-            stored = file.read(self.end - self.start)
-        if zlib.crc32(stored) != self.checksum:
-            raise DataError(f"{self.source} has changed during the run")
-        text = stored.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
-        yield Piece(self.source, self.reader, self.line, text, self.start == 0, self.end == self.size, self.head)
-
-
-def spans(path: Path, reader: Reader, head: str, sizes: Iterator[int]) -> Iterator[Span]:
-    """Only the bytes around each cut are decoded, as Latin-1, in which a character's offset is a byte's."""
-    import numpy as np
-
-    assert reader.border
-    size, start, line = path.stat().st_size, 0, 1
-    with path.open("rb") as file:
-        while start < size:
-            end = start + next(sizes) * reader.bulk
-            while end < size:
-                if end - start > MOST_CHARACTERS:
-                    raise DataError(f"{path}:{line}: a record may have at most {MOST_CHARACTERS:,} characters")
-                file.seek(end - 1)
-                window = file.read(HEAD).decode("latin-1")
-                border = reader.border.search(window, 1)
-                end += border.start() - 1 if border else HEAD // 2
-                if border:
-                    break
-            file.seek(start)
-            stored = file.read(min(end, size) - start)
-            end, checksum = start + len(stored), zlib.crc32(stored)
-            yield Span(str(path), str(path.absolute()), size, reader.name, start, end, line, head[:1000], checksum)
-            start, line = (
-                max(end, start + 1),
-                line + int(np.count_nonzero(np.frombuffer(stored, np.uint8) == ord("\n"))),
-            )
+    reason = f"it has more than {LONGEST_RECORD:,} characters"
+    refusal = DataError(f"{source}:{line}: no record ends here within {LONGEST_RECORD:,} characters")
+    header_end = text.find("\n")
+    if reader.opening is None or not text.startswith(reader.opening) or not 0 <= header_end < HEAD:
+        raise refusal
+    note = Note(source, line, "".join(text[len(reader.opening) : header_end].split()[:1]), reason)
+    text = text[header_end:]
+    while (at := text.find(reader.opening)) < 0:
+        if not (more := file.read(BLOCK)):
+            return note, line, ""
+        line, text = line + text.count("\n", 0, -1), text[-1] + more
+    if text[at - 1] != "\n":
+        raise refusal
+    return note, line + text.count("\n", 0, at), text[at:]

@@ -1,6 +1,5 @@
 """A run whose work on the records is a plugin's own, such as counting words for an index."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,10 +10,11 @@ from annotator.errors import UsageError
 from annotator.files import PathLike
 from annotator.records import Note, Record
 from annotator.runner.dispatcher import Dispatcher
-from annotator.runner.inputs import Inputs, Sources
-from annotator.runner.journal import Journal
+from annotator.runner.inputs import Inputs
 from annotator.runner.merge import Merge
 from annotator.runner.processor import Outcome, Processor
+from annotator.runner.resume import temporary_journal
+from annotator.runner.sources import Sources
 from annotator.runner.summary import Summary
 
 if TYPE_CHECKING:
@@ -45,10 +45,11 @@ def processed(
     opened = Inputs(inputs, input_format)
     if opened.content not in (None, content):
         raise UsageError(f"this command takes {content}, but the input holds {opened.content}")
-    with tempfile.TemporaryFile(dir=folder) as file:
-        merge = Merge(Journal(file), advice=False)
+    with temporary_journal(folder) as journal:
+        merge = Merge(journal, advice=False)
         with Pool(jobs, client) as pool:
-            Dispatcher(_PluginProcessor(work), pool, merge.journal).merge_into(merge, opened.shards(), progress)
+            Dispatcher(_PluginProcessor(work), pool, journal).merge_into(merge, opened.shards(), progress)
+        opened.watch.check()
         merge.check_found(allow_empty=False)
         yield merge.texts(), merge.summary
 

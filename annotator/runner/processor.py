@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 import msgspec
 
-from annotator.errors import AnnotatorError, DataError, RecordError
+from annotator.errors import AnnotatorError, DataError, MachineError, RecordError, machine_error
 from annotator.formats.base import Piece
 from annotator.records import Note, Record, Remark
 from annotator.runner.chunks import Chunk, Entry
-from annotator.runner.inputs import Shard, parsed
+from annotator.runner.inputs import Content, Shard, parsed
 from annotator.runner.pieces import Empty
 
 Outcome = tuple[bytes, dict[str, int]] | Note  # A record's text and tally, or why it is rejected.
+_DEADLY = "it killed every worker that tried it"
 
 
 class ShardRequest(NamedTuple):
@@ -59,7 +60,7 @@ class Processor(ABC):
                 chunks.append(chunk)
         return next(numbers), msgspec.msgpack.encode(chunks)
 
-    def _read(self, portion: Sequence[Piece | Record | Empty]) -> list[tuple[Chunk, list[Record]]]:
+    def _read(self, portion: Sequence[Content]) -> list[tuple[Chunk, list[Record]]]:
         read: list[tuple[Chunk, list[Record]]] = []
         for item in portion:
             if not read or read[-1][0].source != item.source:
@@ -82,6 +83,10 @@ class Processor(ABC):
         except Exception as error:  # A plugin's code may raise anything.
             if isinstance(error, AnnotatorError) and not isinstance(error, RecordError):
                 raise
+            if failure := machine_error(error):
+                raise failure from error
+            if isinstance(error, OSError | ImportError) and not isinstance(error, FileNotFoundError):
+                raise MachineError(str(error)) from error  # Only a missing file could be a record's own.
             if len(records) > 1:
                 half = len(records) // 2
                 return [*self._isolating(records[:half]), *self._isolating(records[half:])]
@@ -96,12 +101,9 @@ class _Raised(Note):
 
 def _entries(records: Sequence[Record], outcomes: dict[int, Outcome], chunk: Chunk) -> Iterator[Entry]:
     for record in records:
-        outcome = (
-            (None, {})
-            if record.deleted
-            else outcomes.get(id(record)) or record.note("it killed every worker that tried it")
-        )
-        if isinstance(outcome, Note):
+        if record.deleted:
+            yield Entry(record.id, record.line, record.version, None, {})
+        elif isinstance(outcome := outcomes.get(id(record)) or record.note(_DEADLY), Note):
             chunk.rejected.append(outcome)
         else:
             chunk.warnings += (

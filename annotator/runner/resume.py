@@ -2,89 +2,94 @@
 
 import errno
 import fcntl
-import hashlib
 import logging
 import os
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
-from typing import IO, Any
-
-import msgspec
+from typing import IO
 
 from annotator.errors import AnnotatorError, DataError, UsageError
-from annotator.runner.journal import BAD_INPUT, Frame, Journal
+from annotator.files import PathLike, binary_file, temporary_place, writing_to
+from annotator.identity import Identity
+from annotator.runner.journal import BAD_INPUT, END, FORMAT, INPUT, Frame, Header, Journal, frames, read_header
 
 log = logging.getLogger("annotator")
 
 
-def identity_of(
-    paths: Sequence[Any], digests: Mapping[str, str], tasks: Sequence[str], settings: Mapping[str, Any]
-) -> dict[str, Any]:
-    """All that a run's results depend on, under the names that a refusal gives."""
-    options = {name: _by_content(value) for name, value in settings.items()}
-    files = [(str(path), Path(path).stat()) for path in paths if Path(path).is_file()]
-    identity = {
-        "input": [(name, stat.st_size) for name, stat in files],
-        "the input's time of change": [stat.st_mtime_ns for _, stat in files],
-        "model": digests,
-        "tasks": tasks,
-        **{f"--{name.replace('_', '-')}": value for name, value in options.items()},
-    }
-    return msgspec.json.decode(msgspec.json.encode(identity))
-
-
-def _by_content(value: Any) -> Any:
-    if not isinstance(value, Path):
-        return value
-    return hashlib.sha256(value.read_bytes()).hexdigest() if value.is_file() else str(value)
-
-
-def differences(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    """A later version may know more options, so only those of the earlier run count."""
-    return [name for name, value in earlier.items() if now.get(name, value) != value]
+@contextmanager
+def temporary_journal(folder: PathLike | None = None) -> Iterator[Journal]:
+    place = f"a temporary file in {folder}" if folder else temporary_place()
+    with writing_to(place):
+        file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    with _closed(file):
+        yield Journal(file, place)
 
 
 @contextmanager
-def kept_journal(state: Path | None, identity: dict[str, Any], resume: bool) -> Iterator[Journal]:
-    """The file stays if the run stops with work that is worth resuming. A merge has none."""
-    if state is None:
-        with tempfile.TemporaryFile() as nameless:
-            yield Journal(nameless)
-        return
+def kept_journal(
+    state: Path, identity: Identity, resume: bool, reads: Sequence[Path] = (), finished: Path | None = None
+) -> Iterator[Journal]:
+    """The file stays if the run stops with work that is worth resuming. A merge has none.
+
+    Args:
+        reads: The files of the run.
+        finished: A part that an earlier run may have completed. Resuming starts from a copy, and leaves it as it is.
+    """
     with _locked(state) as file:
-        journal = Journal(file)
-        earlier = journal.recover(str(state))
-        if resume and earlier and (changed := differences(earlier, identity)):
-            raise DataError(
-                f"{state} is from a run that differs in: {', '.join(changed)}; leave out --resume to start anew"
-            )
+        journal = Journal(file, str(state))
+        has_earlier = journal.recover()
+        if resume and has_earlier:
+            _refuse_other_run(journal.header, identity, state)
         if journal.shards and not resume:
             log.warning("starting anew; --resume would have kept the %d shards in %s", len(journal.shards), state)
         try:
-            if not (resume and earlier):
-                journal.start(identity)
+            if resume and not has_earlier and finished and finished.is_file():
+                has_earlier = _take_over(finished, identity, journal)
+            if not (resume and has_earlier):
+                journal.start(Header(FORMAT, identity.facts, [os.fsencode(path.absolute()) for path in reads]))
             yield journal
         except BaseException as error:
-            bad_input = isinstance(error, DataError)
-            if isinstance(error, UsageError) or "input" not in identity or len(journal.shards) <= bad_input:
-                state.unlink(missing_ok=True)
-            elif bad_input and not identity.get("--shard"):
-                journal.append(Frame(BAD_INPUT, 0, b"{}"))
-                log.info("%s keeps %d finished shards; mend the input, and add --resume", state, len(journal.shards))
-            else:
-                log.info("%s keeps %d finished shards; run again with --resume", state, len(journal.shards))
-            if isinstance(error, OSError):
-                raise AnnotatorError(f"cannot write beside {state}: {error.strerror or error}") from error
+            _keep_or_remove(state, journal, identity, error)
             raise
         state.unlink(missing_ok=True)
 
 
+def _refuse_other_run(header: Header, identity: Identity, path: Path) -> None:
+    if changed := identity.differences(header.identity, header.format):
+        raise DataError(f"{path} is from a run that differs in: {', '.join(changed)}; leave out --resume to start anew")
+
+
+def _take_over(part: Path, identity: Identity, journal: Journal) -> bool:
+    with binary_file(part) as file:
+        if (header := read_header(file, str(part))) is None:
+            return False
+        _refuse_other_run(header, identity, part)
+        journal.start(header)
+        for frame in takewhile(lambda frame: frame.tag != END, frames(file, header.format)):
+            journal.append(frame)
+    return True
+
+
+def _keep_or_remove(state: Path, journal: Journal, identity: Identity, error: BaseException) -> None:
+    is_bad_input, finished = isinstance(error, DataError), len(journal.shards)
+    least = 2 if is_bad_input else 1  # A single shard most likely holds the fault itself.
+    if isinstance(error, UsageError) or INPUT not in identity.facts or finished < least:
+        state.unlink(missing_ok=True)
+    elif is_bad_input and not identity.facts.get("--shard"):
+        journal.append(Frame(BAD_INPUT, 0, b"{}"))
+        log.info("%s keeps %d finished shards; mend the input, and add --resume", state, finished)
+    else:
+        log.info("%s keeps %d finished shards; run again with --resume", state, finished)
+
+
 @contextmanager
 def _locked(path: Path) -> Iterator[IO[bytes]]:
-    file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b")
-    try:
+    with writing_to(path):
+        file = os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o666), "r+b")
+    with _closed(file):
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             # The run that held the lock may have removed the file since it was opened.
@@ -94,6 +99,12 @@ def _locked(path: Path) -> Iterator[IO[bytes]]:
         if taken:
             raise AnnotatorError(f"another run is writing this output, and holds {path}")
         yield file
+
+
+@contextmanager
+def _closed(file: IO[bytes]) -> Iterator[None]:
+    try:
+        yield
     finally:
         with suppress(OSError):  # On a full disk, closing fails as the write did.
             file.close()

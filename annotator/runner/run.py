@@ -3,26 +3,28 @@
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annotator.cluster.pool import Pool, Progress, silent
 from annotator.errors import UsageError
-from annotator.files import PathLike, check_writable, is_stream
+from annotator.files import Watch, check_writable, refuse_as_output
 from annotator.formats.base import Writer
+from annotator.identity import Identity
+from annotator.options import Option
 from annotator.records import Result
 from annotator.runner.dispatcher import Dispatcher, PartNumber
 from annotator.runner.inputs import Inputs
 from annotator.runner.journal import Journal
 from annotator.runner.merge import Merge
-from annotator.runner.outputs import UNFINISHED, Output
-from annotator.runner.parts import close_part, reopen_part
+from annotator.runner.outputs import Output, state_beside
+from annotator.runner.parts import close_part
 from annotator.runner.processor import Processor
 from annotator.runner.rendering import Renderer
 from annotator.runner.result_processor import ResultMaker, ResultProcessor
-from annotator.runner.resume import identity_of, kept_journal
+from annotator.runner.resume import kept_journal, temporary_journal
 from annotator.runner.summary import Summary
 
 if TYPE_CHECKING:
@@ -53,7 +55,7 @@ class Run:
 
     def collect(self) -> tuple[list[Result], Summary]:
         self._check_inputs(None, self.config.allow_empty)
-        with kept_journal(None, {}, resume=False) as journal:
+        with temporary_journal() as journal:
             merge = self._merged(journal, ResultProcessor(self.pipeline, None))
             results = [result for chunk in merge.chunks() for result in chunk.results()]
         merge.summary.seconds = time.monotonic() - self.started
@@ -63,50 +65,57 @@ class Run:
         renderer = Renderer(output.writer, self.pipeline.tasks, self.pipeline.options)
         renderer.check(self.pipeline.optional_keys)
         self._check_inputs(output.state, self.config.allow_empty, output.is_folder)
-        if output.is_folder:
-            if len(self.inputs.paths) > 1 and (bound := [step for step in self.pipeline.steps if step.for_one_input]):
-                raise UsageError(f"{bound[0].title()} is for one input, and -o FOLDER/ takes each input for another")
-            output.name_files(list(map(str, self.inputs.paths)), list(self.pipeline.settings.values()))
+        bound = [step for step in self.pipeline.steps if step.for_one_input]
+        if bound and output.is_folder and len(self.inputs.paths) > 1:
+            raise UsageError(f"{bound[0].title()} is for one input, and -o FOLDER/ takes each input for another")
+        output.prepare_folder(self.inputs.paths, self._reads)
         # An id can only be changed before its result is rendered, so then the rendering waits for the merge.
         on_workers = isinstance(output.writer, Writer) and not self.config.rename_duplicates
+        processor = ResultProcessor(self.pipeline, renderer if on_workers else None)
         with self._journal(output.state, format=output.writer.name, shard=None, allow_empty=None) as journal:
-            merge = self._merged(
-                journal, ResultProcessor(self.pipeline, renderer if on_workers else None), output.is_folder
-            )
+            merge = self._merged(journal, processor, output.is_folder)
+            refuse_as_output(output.path, self._reads)  # Paths among a generator's records are only known by now.
             output.write(merge.chunks(), renderer, on_workers)
         return self._completed(merge.summary)
 
-    def write_part(self, path: PathLike, part: PartNumber) -> Summary:
+    def write_part(self, path: Path, part: PartNumber) -> Summary:
         check_writable(path)
-        state = None if is_stream(path) else Path(f"{path}{UNFINISHED}")
+        state = state_beside(path)
         self._check_inputs(state, allow_empty=True, needs_files=True)
-        if self.config.resume:
-            reopen_part(Path(path))
-        with self._journal(state, format=None, shard=part, allow_empty=self.config.allow_empty) as journal:
+        with self._journal(state, path, format=None, shard=part, allow_empty=self.config.allow_empty) as journal:
             with self._dispatcher(journal, ResultProcessor(self.pipeline, None)) as dispatcher:
                 for number, fraction in dispatcher.finished(self.inputs.shards(self.pipeline.cost), part):
                     self.config.progress(f"shard {number + 1}", fraction)
             summary = close_part(path, dispatcher, self.pipeline.constrained_ids)
         return self._completed(summary)
 
+    @property
+    def _reads(self) -> list[Path]:
+        return [*self.inputs.watch.files, *self.pipeline.paths, *map(Path, self.pipeline.digests)]
+
     def _check_inputs(self, state: Path | None, allow_empty: bool, needs_files: bool = False) -> None:
         if (needs_files or self.config.resume) and not (self.inputs.only_files and state):
             raise UsageError("--resume, --shard and -o FOLDER/ need files for input and output")
         self.inputs.check_tiny_files(allow_empty)
 
-    @contextmanager
-    def _journal(self, state: Path | None, **settings: Any) -> Iterator[Journal]:
-        config, pipeline = self.config, self.pipeline
-        settings |= {"input_format": config.input_format, "rename_duplicates": config.rename_duplicates}
-        identity = identity_of(self.inputs.paths, pipeline.digests, list(pipeline.tasks), pipeline.settings | settings)
-        with kept_journal(state, identity, config.resume) as journal:
-            yield journal
+    def _journal(
+        self, state: Path | None, part: Path | None = None, **settings: Any
+    ) -> AbstractContextManager[Journal]:
+        if state is None:
+            return temporary_journal()
+        settings |= {"input_format": self.config.input_format, "rename_duplicates": self.config.rename_duplicates}
+        own = Identity.of_options([Option(name, "") for name in settings], settings)
+        identity = self.inputs.identity() | self.pipeline.identity() | own
+        return kept_journal(state, identity, self.config.resume, self._reads, part)
 
     @contextmanager
     def _dispatcher(self, journal: Journal, processor: Processor) -> Iterator[Dispatcher]:
+        tables = Watch(self.pipeline.paths)
         with Pool(self.config.jobs, self.config.client) as pool:
             dispatcher = Dispatcher(processor, pool, journal)
             yield dispatcher
+        self.inputs.watch.check()
+        tables.check()
         if self.config.resume:
             log = logging.getLogger("annotator")
             log.info("resumed with %d of %d shards finished", dispatcher.reused, dispatcher.seen)

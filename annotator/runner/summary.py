@@ -1,9 +1,11 @@
 """The account of a run: every record read is annotated, rejected, superseded or deleted."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from annotator.records import Note
+from annotator.runner.notes import extended
 
 
 @dataclass
@@ -14,6 +16,7 @@ class Summary:
         superseded: Records that a later version replaced.
         deleted: Records that a later deletion withdrew.
         renamed: How many repeated ids were changed; each such result has the attribute `original_id`.
+        rejected, warnings: Lists. Past 10,000 notes each is kept compressed, and still reads like one.
         tally: How often each class (as `attribute=value`) and each feature type occurs in the output.
         models: The SHA-256 of each model, for a run that wrote a file.
     """
@@ -22,11 +25,14 @@ class Summary:
     superseded: int = 0
     deleted: int = 0
     renamed: int = 0
-    rejected: list[Note] = field(default_factory=list)
-    warnings: list[Note] = field(default_factory=list)
+    rejected: Sequence[Note] = field(default_factory=list)
+    warnings: Sequence[Note] = field(default_factory=list)
     tally: Counter[str] = field(default_factory=Counter)
     models: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
+
+    def add_notes(self, rejected: Sequence[Note] = (), warnings: Sequence[Note] = ()) -> None:
+        self.rejected, self.warnings = extended(self.rejected, rejected), extended(self.warnings, warnings)
 
     @property
     def read(self) -> int:

@@ -5,23 +5,20 @@ from collections.abc import Iterator
 import msgspec
 
 from annotator.errors import DataError
-from annotator.files import PathLike, shown, text_file
+from annotator.files import PathLike, lines_of, shown
 from annotator.records import Result
 
 
 def read_results(path: PathLike) -> Iterator[Result]:
     decode = msgspec.json.Decoder(Result).decode
     unclosed = False
-    with text_file(path) as file:
-        for number, line in enumerate(file, 1):
-            unclosed = (unclosed or line.startswith("[")) and not line.rstrip().endswith("]")
-            try:
-                if text := line.strip().removesuffix(",").strip("[]"):  # Our JSON array has one result a line too.
-                    yield _checked(decode(text))
-            except (ValueError, RecursionError) as error:
-                raise DataError(
-                    f"{shown(path)}:{number}: not a result ({error}); give what 'annotate' wrote to a .jsonl file"
-                ) from None
+    for place, line in lines_of(path):
+        unclosed = (unclosed or line.startswith("[")) and not line.rstrip().endswith("]")
+        try:
+            if text := line.strip().removesuffix(",").strip("[]"):  # Our JSON array has one result a line too.
+                yield _checked(decode(text))
+        except (ValueError, RecursionError) as error:
+            raise DataError(f"{place}: not a result ({error}); give what 'annotate' wrote to a .jsonl file") from None
     if unclosed:
         raise DataError(f"{shown(path)}: the file is cut short")
 

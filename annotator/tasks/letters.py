@@ -120,7 +120,6 @@ class LetterTask(Task):
         columns = (owners, firsts, batch.starts[firsts], lengths, scores)
         for owner, first, start, length, score in zip(*(column.tolist() for column in columns), strict=True):
             if type_ := types.get(letters[first]):
-                score = score if model.labeller.probabilistic else None
                 annotations[owner].features.append(Feature(self.name, type_, start, start + length, score=score))
         return annotations
 

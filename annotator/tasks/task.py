@@ -1,6 +1,7 @@
 """A task, which is what a plugin tells the engine about one kind of annotation, and a model trained for it."""
 
 import hashlib
+import io
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -192,8 +193,10 @@ class Model:
         return digest.hexdigest()
 
     def save(self, path: PathLike) -> None:
+        archive = io.BytesIO()  # Writing an archive seeks back, which a compressed file or a pipe cannot do.
+        np.savez_compressed(archive, **self._arrays(self.card))
         with complete_file(path) as file:
-            np.savez_compressed(file, **self._arrays(self.card))
+            file.write(archive.getbuffer())
 
     def _arrays(self, card: dict[str, Any]) -> dict[str, Any]:
         labeller = self.labeller

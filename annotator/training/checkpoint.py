@@ -2,27 +2,27 @@
 
 import zipfile
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import numpy as np
 
 from annotator.errors import DataError
 from annotator.files import PathLike, complete_file
+from annotator.identity import Identity
 from annotator.models.labeller import State
 
-FORMAT = 1
+FORMAT = 2  # Format 1 knew the files of options only as given or not.
 _DAMAGE = (ValueError, KeyError, TypeError, AttributeError, EOFError, OSError, RuntimeError, zipfile.BadZipFile)
 
 
 class Checkpoint:
-    """A file for the run that `identity` describes: its data, grammar, kind and options, by name."""
+    """A file for the run that `identity` describes: its data, grammar, kind, options and required models."""
 
-    def __init__(self, path: PathLike, identity: dict[str, Any]) -> None:
-        self.path, self.identity = Path(path), msgspec.json.decode(msgspec.json.encode(identity))
+    def __init__(self, path: PathLike, identity: Identity) -> None:
+        self.path, self.identity = Path(path), identity
 
     def save(self, state: State) -> None:
-        header = msgspec.json.encode({"format": FORMAT, "identity": self.identity})
+        header = msgspec.json.encode({"format": FORMAT, "identity": self.identity.facts})
         with complete_file(self.path) as file:
             # The header comes last, so that an archive whose index is cut short lacks it and is refused.
             np.savez(file, **state, header=np.frombuffer(header, np.uint8))
@@ -36,9 +36,9 @@ class Checkpoint:
                     raise zipfile.BadZipFile
                 state = {name: archive[name] for name in archive.files}
             header = msgspec.json.decode(state.pop("header").tobytes())
-            if header["format"] != FORMAT:
+            if header["format"] not in (1, FORMAT):
                 raise DataError(f"{self.path}: checkpoint format {header['format']} is unknown")
-            changed = [name for name, value in header["identity"].items() if self.identity.get(name, value) != value]
+            changed = self.identity.differences(header["identity"], header["format"])
         except _DAMAGE:
             raise DataError(f"{self.path}: not a checkpoint, or a damaged one; train without --resume") from None
         if changed:

@@ -17,7 +17,7 @@ from annotator.lattice.decoders import check_decoder
 from annotator.options import resolve
 from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Record
-from annotator.runner.inputs import Sources
+from annotator.runner.sources import Sources
 from annotator.training.data import Data, read_data
 from annotator.training.fit import fit
 from annotator.training.plan import Plan, declared_options, options_for, plan_for, required_by

@@ -15,7 +15,8 @@ from annotator.lattice.lattice import Lattice
 from annotator.options import RELABEL, Options
 from annotator.pipeline.labelling import dead_ends, groups
 from annotator.records import Note, Record, Remark
-from annotator.runner.inputs import Inputs, Sources
+from annotator.runner.inputs import Inputs
+from annotator.runner.sources import Sources
 from annotator.tasks.task import IGNORED_TYPES, Task
 
 log = logging.getLogger("annotator")

@@ -9,7 +9,8 @@ from annotator.errors import UsageError
 from annotator.loading import Models, load_models
 from annotator.pipeline.labelling import groups
 from annotator.pipeline.pipeline import Pipeline
-from annotator.runner.inputs import SHARD, Sources
+from annotator.runner.inputs import SHARD
+from annotator.runner.sources import Sources
 from annotator.training.data import read_data
 from annotator.training.scores import Comparison, Verdict, judge, score
 

@@ -6,19 +6,22 @@ import time
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from annotator.cluster.pool import Pool, Progress, silent
 from annotator.errors import DataError
 from annotator.files import PathLike
+from annotator.identity import Identity
 from annotator.models.labeller import Labeller, State
 from annotator.options import Options
+from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Record
 from annotator.tasks.task import Model
 from annotator.training.checkpoint import Checkpoint
 from annotator.training.data import fingerprint
-from annotator.training.plan import Plan
+from annotator.training.plan import Plan, declared_options
 from annotator.training.shards import Shards
 
 CHECKPOINT_SECONDS = 20
@@ -33,7 +36,9 @@ def fit(
     checkpoint: PathLike | None = None,
     resume: bool = False,
     progress: Progress = silent,
+    required: Pipeline | None = None,
 ) -> Model:
+    """A checkpoint needs `required`, from `required_by`, which knows all the options and the models that ran before."""
     task, options = plan.task, plan.options
     random = np.random.default_rng(options["seed"])
     if options["hold_out"]:
@@ -43,13 +48,11 @@ def fit(
     if not everything.positions:
         raise DataError("the data has nothing to label")
     labeller = plan.kind(plan.grammar, [encoder.fitted(everything) for encoder in plan.encoders], options)
-    # A path says where something was, which neither a model's card nor a resumed run should depend on.
-    stated = {name: True if isinstance(value, Path) else value for name, value in options.items()}
     data = {"records": len(records), "positions": everything.positions, "sha256": fingerprint(records)}
-    identity = {"data": data, "held-out data": fingerprint(held_out), "kind": labeller.name, **stated}
-    identity |= {"task": task.name, "grammar": plan.grammar.text, "iterations": None, "patience": None}
-    saved = Checkpoint(checkpoint, identity) if checkpoint else None
+    saved = Checkpoint(checkpoint, _identity(plan, data, held_out, required)) if checkpoint and required else None
     state = saved.load() if saved and resume else None
+    if state and np.size(state["point"]) != labeller.size:
+        raise DataError(f"{checkpoint} is from a run with other features; train without --resume")
     if state:
         log.info("resuming after iteration %d", len(state["history"]) - 1)
     elif resume:
@@ -77,7 +80,7 @@ def fit(
 
     kept = state["best_iteration"] if watched else len(state["history"]) - 1
     training = {
-        "options": stated,
+        "options": {name: _stated(value) for name, value in options.items()},
         "iterations": kept,
         "objective": float(state["history"][kept]),
         "stopped": reason,
@@ -92,6 +95,21 @@ def fit(
     model = Model(task, labeller, weights.astype(np.float32), plan.decoder, card, task.requires(options), labeller.name)
     model.parts = task.fit_parts(model, records, held_out, options)
     return model
+
+
+def _identity(plan: Plan, data: dict[str, Any], held_out: Sequence[Record], required: Pipeline) -> Identity:
+    """A run may be resumed for more iterations, or with more patience."""
+    facts = {"data": data, "held-out data": fingerprint(held_out), "kind": plan.kind.name, "task": plan.task.name}
+    facts |= {"grammar": plan.grammar.text, **required.identity().facts}
+    del facts["--iterations"], facts["--patience"]
+    # Format 1 has the options under their keywords.
+    declared = [one for one in declared_options(plan.task, plan.kind) if one.flag in facts]
+    return Identity(facts, {one.name: _stated(plan.options[one.name]) for one in declared})
+
+
+def _stated(value: Any) -> Any:
+    """A path says where something was, which a model's card should not depend on."""
+    return True if isinstance(value, Path) else value
 
 
 def _split(

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from annotator import registry
 from annotator.cluster.pool import Pool, Progress, silent
-from annotator.files import PathLike, check_writable, is_stream
-from annotator.runner.inputs import Sources, refuse_as_output
+from annotator.files import PathLike, check_writable, is_stream, refuse_as_output
+from annotator.runner.sources import Sources, listed
 from annotator.tasks.task import Model
 from annotator.training.data import read_data
 from annotator.training.fit import fit
@@ -42,6 +42,7 @@ def train(
         output: Where to save the model. Until then `<output>.checkpoint` holds what `resume` continues from.
         validation: Labelled data for early stopping.
     """
+    data, validation = list(listed(data)), [] if validation is None else list(listed(validation))
     if output is not None:
         check_writable(output)
         refuse_as_output(output, data, validation, grammar, list(options.values()))
@@ -62,7 +63,7 @@ def train(
         held_out = [record for held in sets[1:] for record in held.records]
         if shared := len({one.sequence for one in held_out} & {one.sequence for one in sets[0].records}):
             logging.getLogger("annotator").warning("%d of the validation records are in the training data too", shared)
-        model = fit(plan, sets[0].records, pool, held_out, checkpoint, resume, progress)
+        model = fit(plan, sets[0].records, pool, held_out, checkpoint, resume, progress, required)
     model.card["data"]["left_out"] = sum(len(one.rejected) for one in sets)
     model.card["data"]["unlabelled"] = sum(one.labels is None and one.features is None for one in sets[0].records)
     if output is not None:

@@ -24,7 +24,7 @@ class _Line(msgspec.Struct):
 
 class ProteinLines(Reader):
     name = "protein-jsonl"
-    border = re.compile(r"(?<=\n)\{")
+    border = re.compile(r"\{(?<=\n\{)")
 
     def fit(self, head: str, suffix: str) -> Fit:
         return Fit.CERTAIN if re.match(r'\s*\{.*"sequence"\s*:\s*"', head) and '"text"' not in head else Fit.NONE

@@ -138,7 +138,9 @@ class Localisation(Task):
             if _hints(record).is_prokaryotic:  # For the bonds, all that is not secretory counts as cytoplasm.
                 names, chances = ("secretory", "non-secretory"), [chances[0], 1 - chances[0], 0, 0, 0]
             best = max(chances)
-            said = {"localisation": names[chances.index(best)], "localisation_confidence": round(best, 3)}
+            said: dict[str, str | float] = {"localisation": names[chances.index(best)]}
+            if model.labeller.probabilistic:
+                said["localisation_confidence"] = round(best, 3)
             if source := _hints(record).source:
                 said["localisation_source"] = source
             annotations.append(Annotation([], None, said, chances))
@@ -186,7 +188,7 @@ def _place(text: str) -> str | None:
 
 def _locations(path: Path) -> dict[str, str]:
     if not path.is_file():
-        raise UsageError(f"there is no file '{path}'")
+        raise UsageError(f"--locations takes a file that every worker can read, and '{path}' is none")
     return _read_locations(path, path.stat().st_mtime_ns)
 
 

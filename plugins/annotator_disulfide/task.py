@@ -38,6 +38,7 @@ from annotator_disulfide.surroundings import Neighbour, Surroundings
 from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, UNPLACED, Esm, check_protein_file, clean_protein
 
 LOCALISED = Option("localised", "Feed predicted localisation to both steps for bonds.", default=True, training=True)
+MOST_CYSTEINES = 30_000  # Each takes 10 KB while it is scored. Titin has 513.
 _BOND_TYPES = (BOND, "disulfid", "disulfide bond")  # Ours, and UniProt's in its flat files and its GFF.
 
 
@@ -67,6 +68,8 @@ class Disulfide(Task):
 
     def prepare(self, record: Record, options: Options) -> None:
         clean_protein(record, options)
+        if (count := record.sequence.count("C")) > MOST_CYSTEINES:
+            raise RecordError(f"it has {count:,} cysteines, and the limit for bonds is {MOST_CYSTEINES:,}")
 
     def prepare_known(self, record: Record, options: Options) -> None:
         """The features become the bonds, and a mark for each cysteine that has another chain or several partners."""

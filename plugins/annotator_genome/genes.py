@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
-from annotator.plugin import DataError, GffLine, PathLike, Placement, Record, gff_line, shown, text_file
+from annotator.plugin import DataError, GffLine, PathLike, Placement, Record, gff_line, lines_of, shown
 
 CODON = 3
 _PARTIAL = ("partial", "start_range", "end_range")
@@ -87,12 +87,12 @@ class Genes:
 
 
 def _lines(path: PathLike) -> Iterator[GffLine]:
-    with text_file(path) as file:
-        for number, row in enumerate(file, 1):
-            if row.upper().startswith(("##FASTA", ">")):
-                return
-            if row.strip() and not row.lstrip().startswith("#"):
-                yield gff_line(row, f"{shown(path)}:{number}")
+    """The sequences at the end are read too, since only there does a damaged or piped file show what it is."""
+    in_sequences = False
+    for place, row in lines_of(path):
+        in_sequences = in_sequences or row[:7].upper().startswith(("##FASTA", ">"))
+        if not in_sequences and row.strip() and not row.lstrip().startswith("#"):
+            yield gff_line(row, place)
 
 
 def _is_cds(line: GffLine) -> bool:

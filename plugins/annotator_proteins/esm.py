@@ -1,9 +1,10 @@
 """Embeddings from the protein language model ESM-2, as an encoder."""
 
 import hashlib
+import logging
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
@@ -19,6 +20,7 @@ from annotator.plugin import (
     Features,
     Floats,
     Labeller,
+    MachineError,
     Option,
     Options,
     Record,
@@ -26,8 +28,16 @@ from annotator.plugin import (
     UsageError,
     complete_file,
 )
+from annotator_proteins.esm_weights import PINS, Weights
 
-ESM = Option("esm", "ESM-2, by its name on the Hugging Face hub or as a folder. Training then uses it.", str)
+
+def _identity(location: str) -> str:
+    return Weights(location).identity() if find_spec("huggingface_hub") else location
+
+
+ESM = Option(
+    "esm", "ESM-2, by its name on the Hugging Face hub or as a folder. Training then uses it.", str, identify=_identity
+)
 ESM_OPTIONS = (
     ESM,
     Option("device", "Where ESM-2 runs: cpu, cuda, cuda:1...", str, "cpu", affects_results=False),
@@ -68,7 +78,7 @@ class _Source(NamedTuple):
 
 
 _SOURCE = Slot[_Source]("esm")
-_EMBEDDINGS = Slot[dict[str, Embedding]]("esm embeddings")  # By location.
+_EMBEDDINGS = Slot[dict[str, Embedding]]("esm embeddings")  # By the identity of the weights.
 
 
 class Esm(Encoder, frozen=True):
@@ -77,6 +87,8 @@ class Esm(Encoder, frozen=True):
     Attributes:
         model: Where ESM-2 is found unless `--esm` says otherwise.
         whole: Each position also gets the mean over its protein.
+        revision, weights: The hub's revision that it was trained on, and the identity of those weights. An older
+            model has neither, and gets the pinned revision.
     """
 
     name = "esm"
@@ -86,6 +98,8 @@ class Esm(Encoder, frozen=True):
     whole: bool = False
     dimensions: int = 0
     heads: int = 0
+    revision: str | msgspec.UnsetType | None = msgspec.UNSET
+    weights: str | msgspec.UnsetType = msgspec.UNSET
 
     @classmethod
     def of(cls, options: Options, kind: type[Labeller], whole: bool = False) -> Self:
@@ -106,17 +120,23 @@ class Esm(Encoder, frozen=True):
 
     def fitted(self, batch: Batch) -> Self:
         first = self.embedding(batch.records[0])
-        return msgspec.structs.replace(self, dimensions=first.vectors.shape[1], heads=first.attention.shape[2])
+        weights, sizes = Weights(self.model), {"dimensions": first.vectors.shape[1], "heads": first.attention.shape[2]}
+        return msgspec.structs.replace(self, revision=weights.hub_revision(), weights=weights.identity(), **sizes)
 
     def embedding(self, record: Record) -> Embedding:
         """It stays with the record, so tasks share it."""
         location, device, folder = _SOURCE[record]
-        location = location or self.model
-        if location not in (embeddings := _EMBEDDINGS.setdefault(record, {})):
-            embeddings[location] = _embedding(record.sequence, location, device, folder)
-        found = embeddings[location]
+        weights = (
+            Weights(self.model, self.revision or None) if location in (None, self.model) else Weights(str(location))
+        )
+        embeddings = _EMBEDDINGS.setdefault(record, {})
+        if (identity := weights.identity()) not in embeddings:
+            embeddings[identity] = _embedding(record.sequence, weights, device, folder)
+        found = embeddings[identity]
         if self.dimensions not in (0, found.vectors.shape[1]):
             raise UsageError(f"this model was trained on {self.model}, and {location} is an ESM-2 of another size")
+        if (trained_on := self.weights or (self.model if self.model in PINS else identity)) != identity:
+            _warn_of_other_weights(weights.location, trained_on)
         return found
 
     def encode(self, batch: Batch) -> Features:
@@ -140,17 +160,27 @@ class Esm(Encoder, frozen=True):
         return rows
 
 
-def _embedding(sequence: str, location: str, device: str, folder: Path | None) -> Embedding:
-    digest = hashlib.sha256(f"{CACHE_FORMAT} {location} {sequence}".encode()).hexdigest()
+@cache
+def _warn_of_other_weights(location: str, trained_on: str) -> None:
+    message = "%s has other files than the ESM-2 that the model was trained on (%s); other weights give wrong results"
+    logging.getLogger("annotator").warning(message, location, trained_on)
+
+
+def _embedding(sequence: str, weights: Weights, device: str, folder: Path | None) -> Embedding:
+    digest = hashlib.sha256(f"{CACHE_FORMAT} {weights.identity()} {sequence}".encode()).hexdigest()
     path = folder / digest[:2] / f"{digest}.npy" if folder else None
     if folder and folder.is_file():
         raise UsageError(f"--embedding-cache takes a folder, and {folder} is a file")
     if path and path.exists():
         with suppress(ValueError, EOFError), path.open("rb") as stored:  # A damaged entry is made again.
-            return Embedding(np.load(stored), np.load(stored))
+            if len((kept := Embedding(np.load(stored), np.load(stored))).vectors) == len(sequence):
+                return kept
     from annotator_proteins.esm_network import embed
 
-    made = Embedding(*embed(sequence, location, device, REACH))
+    try:
+        made = Embedding(*embed(sequence, weights, device, REACH))
+    except RuntimeError as error:  # This is how PyTorch says that memory or the device has failed.
+        raise MachineError(f"ESM-2 has failed: {str(error)[:300]!r}") from error
     if path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with complete_file(path) as file:

@@ -9,6 +9,8 @@ import torch
 import transformers
 
 from annotator.plugin import Floats, UsageError
+from annotator_proteins.alphabet import STANDARD
+from annotator_proteins.esm_weights import Weights, not_loaded
 
 LONGEST = 1022  # The most residues that ESM-2 saw at once in its training.
 MARGIN = 128  # What a window sees beyond the stretch that is kept from it.
@@ -29,8 +31,8 @@ transformers.AttentionInterface.register("annotator", _attend)
 
 
 @cache
-def network(location: str, device: str) -> tuple[Any, dict[str, int]]:
-    """The model and its vocabulary, loaded once a process."""
+def network(weights: Weights, identity: str, device: str) -> tuple[Any, dict[str, int]]:
+    """The model and its vocabulary, loaded once a process, or again if a folder's `identity` has changed."""
     try:
         place = torch.empty(0, device=device).device
     except (RuntimeError, AssertionError) as error:
@@ -39,26 +41,33 @@ def network(location: str, device: str) -> tuple[Any, dict[str, int]]:
     transformers.logging.disable_progress_bar()
     # Without its own instructions, bfloat16 is several times slower than float32.
     quick = place.type == "cuda" or (place.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"))
+    folder = weights.folder()
     try:
-        vocabulary = transformers.EsmTokenizer.from_pretrained(location).get_vocab()
-        model: Any = transformers.EsmModel.from_pretrained(
-            location,
+        vocabulary = transformers.EsmTokenizer.from_pretrained(folder).get_vocab()
+        loaded: Any = transformers.EsmModel.from_pretrained(
+            folder,
             add_pooling_layer=False,
             use_safetensors=True,  # The other format is pickle.
             dtype=torch.bfloat16 if quick else torch.float32,
             attn_implementation="annotator",
+            output_loading_info=True,
         )
-    except (OSError, ValueError, TypeError) as error:
-        raise UsageError(
-            f"ESM-2 cannot be loaded from {location} ({str(error).splitlines()[0]}); where the hub can be reached, "
-            "run 'hf download NAME --local-dir FOLDER', and give that folder with --esm"
-        ) from None
+    except MemoryError:
+        raise
+    except Exception as error:  # A damaged file raises one of many kinds.
+        raise not_loaded(weights.location, error) from None
+    model, report = loaded
+    # transformers fills what it does not find with random numbers. The head for contacts is never run.
+    if missing := sorted(name for name in report["missing_keys"] if not name.startswith("contact_head")):
+        raise not_loaded(weights.location, f"it lacks {len(missing)} of ESM-2's weights, such as {missing[0]}")
+    if not vocabulary.keys() >= {*STANDARD, "X", "<cls>", "<eos>"}:
+        raise not_loaded(weights.location, "its vocabulary lacks residues")
     return model.to(place).eval(), vocabulary
 
 
-def embed(sequence: str, location: str, device: str, reach: int) -> tuple[Floats, Floats]:
+def embed(sequence: str, weights: Weights, device: str, reach: int) -> tuple[Floats, Floats]:
     """The arrays of an `Embedding`. A long protein goes in overlapping windows."""
-    model, vocabulary = network(location, device)
+    model, vocabulary = network(weights, weights.identity(), device)
     tokens = [vocabulary.get(letter, vocabulary["X"]) for letter in sequence]
     cysteines = np.flatnonzero(np.equal(tokens, vocabulary["C"]))
     heads = model.config.num_hidden_layers * model.config.num_attention_heads

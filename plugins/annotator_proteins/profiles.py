@@ -19,8 +19,10 @@ from annotator.plugin import (
     Slot,
     UsageError,
     Width,
+    digest_of_files,
     indices_in,
     reach_of,
+    shown,
     suffix_of,
     text_file,
 )
@@ -28,7 +30,15 @@ from annotator_proteins.alphabet import LETTERS, STANDARD, mixtures
 from annotator_proteins.profile_files import READERS
 from annotator_proteins.residues import class_members
 
-PROFILES = Option("profiles", "A folder with ID.pssm, ID.hhm, ID.a3m or ID.sto for each protein.", Path)
+
+def _digest(folder: Path) -> str | None:
+    """Of the profiles alone, since a run's outputs may lie among them."""
+    return digest_of_files(folder / name for name in _files_in(folder).values()) if folder.is_dir() else None
+
+
+PROFILES = Option(
+    "profiles", "A folder with ID.pssm, ID.hhm, ID.a3m or ID.sto for each protein.", Path, identify=_digest
+)
 PROFILE = Slot[Floats]("profile")  # `[position, residue]`, once `Profile.prepare` has read it.
 
 
@@ -57,14 +67,18 @@ class Profile(Encoder, frozen=True):
         if not folder.is_dir():
             raise UsageError(f"--profiles takes a folder, and {folder} is none")
         # The id is looked up among the folder's names, and never made into a path.
-        path = record.found_in(_files(folder.resolve(), folder.stat().st_mtime_ns))
+        path = record.found_in(_files_in(folder))
         if path is None:
-            raise RecordError(f"{folder} has no profile named after it (.pssm, .hhm, .a3m or .sto)")
+            raise RecordError(f"{shown(folder)} has no profile named after it (.pssm, .hhm, .a3m or .sto)")
         PROFILE[record] = _read(folder / path, record.sequence)
 
     def encode(self, batch: Batch) -> Features:
         rows = np.concatenate([PROFILE[record] for record in batch.records])
         return DenseWindow(rows @ self._columns, batch.bounds, reach_of(self.window))
+
+
+def _files_in(folder: Path) -> dict[str, str]:
+    return _files(folder.resolve(), folder.stat().st_mtime_ns)
 
 
 @lru_cache(4)
@@ -86,12 +100,16 @@ def _read(path: Path, sequence: str) -> Floats:
         if not (np.isfinite(rows) & (rows >= 0)).all():
             raise ValueError("some frequencies are negative or not finite")
     except (ValueError, DataError) as error:
-        raise RecordError(f"its profile {path} cannot be used: {error}") from None
+        raise RecordError(f"its profile {shown(path)} cannot be used: {error}") from None
     if len(spelled) != len(sequence):
-        raise RecordError(f"its profile {path} is for another sequence: {len(spelled)} residues, not {len(sequence)}")
+        raise RecordError(
+            f"its profile {shown(path)} is for another sequence: {len(spelled)} residues, not {len(sequence)}"
+        )
     for position, (theirs, ours) in enumerate(zip(spelled.upper(), sequence, strict=True)):
         if theirs != ours and ours in STANDARD:  # Programs write rare letters in ways of their own.
-            raise RecordError(f"its profile {path} is for another sequence: {theirs}, not {ours}, at {position + 1}")
+            raise RecordError(
+                f"its profile {shown(path)} is for another sequence: {theirs}, not {ours}, at {position + 1}"
+            )
     sums = rows.sum(axis=1, keepdims=True)
     own = mixtures()[indices_in(LETTERS, sequence)]
     return np.where(sums > 0, rows / np.maximum(sums, 1e-30), own).astype(np.float32)

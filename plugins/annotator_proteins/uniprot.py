@@ -20,7 +20,7 @@ class UniProt(Reader):
     bulk = 10
 
     def fit(self, head: str, suffix: str) -> Fit:
-        return Fit.CERTAIN if re.search(r"^ID   .* AA\.\s*\nAC   ", head, re.MULTILINE) else Fit.NONE
+        return Fit.CERTAIN if re.search(r"^ID   .* AA\.\s+(?<=\n)AC   ", head, re.MULTILINE) else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         from Bio import SwissProt
@@ -32,7 +32,7 @@ class UniProt(Reader):
         for text in entries:
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    entry = SwissProt.read(io.StringIO(re.sub(r"\n\s*\n", "\n", text)))
+                    entry = SwissProt.read(io.StringIO("".join(row for row in text.splitlines(True) if row.strip())))
                 if len(entry.sequence) != entry.sequence_length:
                     raise ValueError(f"it has {len(entry.sequence)} of its {entry.sequence_length} residues")
                 yield _record(entry, piece.source, line)

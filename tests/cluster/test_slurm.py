@@ -32,6 +32,58 @@ def test_a_dry_run_prints_the_job_script(cli, system, directive):
     assert not list(Path().iterdir())
 
 
+@pytest.fixture
+def script(cli):
+    """The job script for some flags, under a site's configuration."""
+    dask = pytest.importorskip("dask_jobqueue") and pytest.importorskip("dask")
+
+    def dry_run(system, *flags, **site):
+        with dask.config.set({f"jobqueue.{system}.{name.replace('_', '-')}": value for name, value in site.items()}):
+            outcome = cli("annotate", "in.faa", "--cluster", system, "--dry-run", *flags)
+        return outcome.out + outcome.err
+
+    return dry_run
+
+
+@pytest.mark.parametrize("given", ["26:30:00", "1-02:30", "1590", "1590:00", "1d2h30m"])
+def test_a_walltime_means_the_same_on_every_system(script, given):
+    lines = {"slurm": "-t 26:30:00", "pbs": "walltime=26:30:00", "sge": "h_rt=26:30:00", "lsf": "-W 26:30"}
+    for system, line in lines.items():
+        assert f"{line}\n" in script(system, "--walltime", given)
+    assert "takes a time such as" in script("slurm", "--walltime", "soon")
+
+
+def test_flags_win_over_a_site_and_its_other_settings_are_kept(script):
+    spec, flags = "select=1:ncpus=1:mem=4GB", ("--cores", 8, "--memory", "16G")
+    assert "select=1:ncpus=8:mem=16384mb" in script("pbs", *flags, resource_spec=spec)
+    assert spec in script("pbs", resource_spec=spec) and "--nworkers" not in script("pbs", resource_spec=spec)
+    assert "--memory has no place in" in script("pbs", *flags, resource_spec="nodes=1:ppn=2")
+    assert "--cpus-per-task=8\n#SBATCH --mem=16384mb" in script("slurm", *flags, job_cpu=1, job_mem="1G")
+    assert "-n 8" in script("lsf", *flags, ncpus=1)
+    older = script("sge", env_extra=["module load python"], job_extra=["-pe smp 1"], extra=["--lifetime", "9m"])
+    assert all(text in older for text in ("\nmodule load python\n", "#$ -pe smp 1", "#$ -S /bin/bash", "--lifetime 9m"))
+
+
+@pytest.mark.slow
+@needs_slurm
+def test_a_job_that_dies_while_starting_is_replaced(bench):
+    once = {"DASK_JOBQUEUE__SLURM__JOB_SCRIPT_PROLOGUE": "['[ -e died ] || export PYTHONHOME=/nowhere', 'touch died']"}
+    status, said = bench.annotate("-o", "out.gff3", *LOOPBACK, "--cores", 1, environment=once)
+    assert status == 0 and "submitting another" in said and "120 annotated" in said
+
+
+@pytest.mark.slow
+@needs_slurm
+def test_an_index_and_a_crossvalidation_on_jobs_are_the_local_ones(bench, examples):
+    index, jobs = ("index", examples / "abstracts.jsonl", "-o"), (*LOOPBACK, "--cores", 2)
+    assert bench.run(*index, "there.index", *jobs)[0] == bench.run(*index, "here.index")[0] == 0
+    assert bench.read("there.index") == bench.read("here.index")
+    (bench.folder / "set.3line").write_text("".join(f">{n}\n{'AB' * n}CDCD\n{'xx' * n}yyyy\n" for n in range(1, 9)))
+    compare = ("crossvalidate", "set.3line", "-t", "custom", "--kind", "crf", "--kind", "hmm", "--folds", 2, "--json")
+    there, here = (bench.run(*compare, *flags)[1] for flags in (jobs, ("-j", 1)))
+    assert '"position accuracy"' in here and there[there.index("{") :] == here[here.index("{") :]
+
+
 @pytest.mark.slow
 @needs_slurm
 def test_a_cancelled_job_is_replaced(bench):

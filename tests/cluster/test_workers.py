@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import sys
+from itertools import repeat
 from pathlib import Path
 
 import psutil
@@ -12,6 +13,9 @@ from numpy.testing import assert_array_equal
 from oracles import labelled_records
 
 import annotator
+from annotator.cluster import allocation
+from annotator.runner.on_disk import WholeFile
+from annotator.runner.pieces import Reading
 from annotator.tasks.custom import Custom
 
 
@@ -65,16 +69,51 @@ def test_a_running_cluster(bench):
     assert bench.read("out.gff3") == bench.read("whole.gff3")
 
 
-def test_a_worker_that_cannot_see_the_input_says_so(bench):
-    names = [f"{number}.faa" for number in range(20)]
-    for number, name in enumerate(names):
-        bench.write(10, name, p0="waits" if number == 0 else "p0")
-    driver = bench.start("annotate", *names, "-m", "trap.npz", "-o", "out/", "-j", 1)
-    bench.until(lambda: "waits" in dict(bench.tried()))
-    (bench.folder / names[-1]).write_text(">another\nAB\n")
-    (bench.folder / "go").touch()
-    assert "a worker cannot see" in driver.communicate(timeout=100)[0]
-    assert (bench.folder / "out/run.unfinished").exists()
+def test_a_worker_that_cannot_see_the_input_says_so(tmp_path):
+    (path := tmp_path / "in.faa").write_text(">a\nAB\n")
+    sent = WholeFile.of(path, 6, Reading(None, None))
+    path.write_text(">a\nBA\n")
+    with pytest.raises(annotator.DataError, match="has changed during the run"):
+        list(sent.pieces(repeat(100)))
+    path.unlink()
+    with pytest.raises(annotator.AnnotatorError, match="a worker cannot see"):
+        list(sent.pieces(repeat(100)))
+
+
+def test_a_worker_that_dies_while_starting_is_replaced(bench):
+    (bench.folder / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "if '--preload' in sys.orig_argv and (os.environ['DEATHS'] == 'all' or not os.path.exists('died')):\n"
+        "    open('died', 'w').close()\n"
+        "    sys.exit('a fault of the node')\n"
+    )
+    paths = {"PYTHONPATH": f"{bench.folder}{os.pathsep}{bench.environment['PYTHONPATH']}"}
+    status, said = bench.annotate("-o", "out.gff3", "-j", 2, environment=paths | {"DEATHS": "first"})
+    assert status == 0 and "120 annotated" in said and "died" in bench.files()
+    status, said = bench.annotate("-o", "out.gff3", "-j", 2, environment=paths | {"DEATHS": "all"})
+    assert status == 1 and "did not start" in said and "a fault of the node" in said
+
+
+@pytest.mark.parametrize(
+    ("membership", "files", "limits"),
+    [
+        ("0::/job/step", {"job/step/memory.max": "max", "job/memory.max": "7", "job/step/memory.low": "1"}, [7]),
+        ("4:memory:/job\n3:cpu:/other", {"memory/job/memory.limit_in_bytes": "5", "cpu/other/memory.max": "1"}, [5]),
+        ("0::/seen/from/outside", {"memory.max": "9"}, [9]),
+    ],
+)
+def test_the_hard_limits_of_the_own_cgroup_are_found(tmp_path, membership, files, limits):
+    contents = {f"sys/fs/cgroup/{name}": text for name, text in files.items()} | {"proc/self/cgroup": membership}
+    for name, text in contents.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert list(allocation.cgroup_memory_limits(tmp_path)) == limits
+
+
+def test_a_cgroup_bounds_the_workers(monkeypatch):
+    monkeypatch.setattr("dask.system.cpu_count", lambda: 64)
+    monkeypatch.setattr(allocation, "cgroup_memory_limits", lambda root: [2500 << 20])
+    assert allocation.workers() == 3
 
 
 @pytest.mark.parametrize(

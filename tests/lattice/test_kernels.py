@@ -14,7 +14,10 @@ from annotator.lattice.lattice import Lattice
 
 def plain_sums(lattice, index):
     states = lattice.graph.states
-    return plain.forward_backward(*lattice.plain_arguments(index), np.arange(states), states)
+    posteriors = np.empty((lattice.bounds[index + 1] - lattice.bounds[index], states))
+    # Even tiny sequences then have several blocks.
+    log_z, counts = plain.forward_backward(*lattice.plain_arguments(index), np.arange(states), posteriors, 3)
+    return log_z, posteriors, counts
 
 
 def assert_tuned_sums_equal(lattice, oracle, tolerance):

@@ -80,7 +80,7 @@ def altered(path, fields=(), **arrays):
         ({"encoders": []}, "do not fit"),
         ({"encoders": [{"name": "symbols", "settings": {"alphabet": "AB"}}]}, "do not fit"),
         ({"encoders": [{"name": "symbols", "settings": {"window": -1}}]}, "damaged"),
-        ({"settings": {"variance": "large"}}, "damaged"),
+        ({"settings": {"variance": "large"}}, "--variance takes a value of the type float"),
         ({"card": None}, "damaged"),
     ],
     ids=lambda value: str(value)[:30],
@@ -111,7 +111,7 @@ def test_foreign_files_are_refused(tmp_path):
     np.savez(tmp_path / "arrays.npz", weights=np.zeros(3))
     for path in tmp_path.iterdir():
         assert "not a model file" in refusal(path)
-    assert "cannot be read" in refusal(tmp_path)
+    assert "is a folder" in refusal(tmp_path)
 
 
 def test_nothing_is_unpickled(tmp_path):

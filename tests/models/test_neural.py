@@ -42,6 +42,13 @@ def test_a_sequence_does_not_see_its_neighbours():
     assert_allclose(unet_kernel.scores(layers, inputs, bounds), np.concatenate(alone), rtol=1e-4, atol=1e-4)
 
 
+def test_windows_change_no_score_of_a_long_sequence(monkeypatch):
+    problem = random_problem([5, 3001, 7, 1201])
+    whole = unet_kernel.scores(*problem)
+    monkeypatch.setattr(unet_kernel, "LONGEST", 1000)
+    assert_array_equal(unet_kernel.scores(*problem), whole)
+
+
 def test_the_gradient_matches_finite_differences():
     pytest.importorskip("torch")
     labeller = Neural(compile_grammar(HIDDEN_GRAMMAR), [Symbols("ABCD", 3), Place(2)], {"channels": 4, "dropout": 0})

@@ -1,5 +1,6 @@
 """With the real ESM-2 8M, from the hub."""
 
+import shutil
 from itertools import pairwise
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import annotator
 from annotator import Record, UsageError
 from annotator_proteins import esm
+from annotator_proteins.esm_weights import PINS, Weights
 
 SMALL = "facebook/esm2_t6_8M_UR50D"
 BPTI = "RPDFCLEPPYTGPCKARIIRYFYNAKAGLCQTFVYGGCRAKRNNFKSAEDCMRTCGGA"
@@ -19,7 +21,7 @@ BPTI = "RPDFCLEPPYTGPCKARIIRYFYNAKAGLCQTFVYGGCRAKRNNFKSAEDCMRTCGGA"
 def embed():
     from annotator_proteins import esm_network
 
-    return lambda sequence: esm_network.embed(sequence, SMALL, "cpu", esm.REACH)
+    return lambda sequence: esm_network.embed(sequence, Weights(SMALL), "cpu", esm.REACH)
 
 
 @pytest.fixture
@@ -107,3 +109,53 @@ def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(esm, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install '\.\[esm\]'"):
         annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(Weights("facebook/esm2_t12_35M_UR50D").folder(), tmp_path / "esm")
+
+
+def rewrite(folder, change):
+    from safetensors.numpy import load_file, save_file
+
+    save_file(change(load_file(folder / "model.safetensors")), folder / "model.safetensors", {"format": "pt"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("damage", ["renamed", "cut"])
+def test_weights_that_are_not_whole_stop_the_run(folder, damage):
+    if damage == "renamed":
+        rewrite(folder, lambda arrays: {f"other.{name}": array for name, array in arrays.items()})
+    else:
+        (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:5_000_000])
+    with pytest.raises(UsageError, match="ESM-2 cannot be loaded from"):
+        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm", esm=folder)
+
+
+@pytest.mark.slow
+def test_the_cache_goes_by_the_weights(folder, tmp_path, caplog):
+    def entries(**settings):
+        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm", embedding_cache=tmp_path / "cache", **settings)
+        return len(list(tmp_path.glob("cache/*/*.npy")))
+
+    assert entries() == entries(esm=folder) == 1 and "other files" not in caplog.text
+    rewrite(folder, lambda arrays: {name: array * 2 for name, array in arrays.items()})
+    assert entries(esm=folder) == 2 and "other files than the ESM-2" in caplog.text
+    first, second = (np.load(path) for path in tmp_path.glob("cache/*/*.npy"))
+    assert not np.allclose(first, second)
+
+
+@pytest.mark.slow
+def test_the_revision_is_pinned_and_recorded_and_a_copy_needs_no_hub(labelled, monkeypatch):
+    import huggingface_hub
+
+    from annotator_proteins import esm_weights
+
+    assert Weights(str(Weights(SMALL).folder())).identity() == SMALL
+    download, calls = huggingface_hub.snapshot_download, []
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", lambda *a, **k: calls.append(k) or download(*a, **k))
+    esm_weights._downloaded.cache_clear()
+    model = annotator.train(labelled[:2], "membrane", "crf", esm=SMALL, iterations=1, jobs=1)
+    assert model.labeller.encoders[0].revision == PINS[SMALL].revision
+    assert [(one["revision"], one["local_files_only"]) for one in calls] == [(PINS[SMALL].revision, True)]

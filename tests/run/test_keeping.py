@@ -38,8 +38,10 @@ def test_a_finished_part_is_checked_and_kept(cli, fasta, tmp_path):
     cli(*command)
     first = (tmp_path / "1.part").read_bytes()
     assert "resumed with 5 of 10" in cli(*command).err and (tmp_path / "1.part").read_bytes() == first
+    assert "differs in: --decoder" in cli(*command, "--decoder", "posterior").err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["1.part", "in.faa"]
     fasta.write_text(">other\nMKT\n")
-    assert "differs in: input" in cli(*command).err and not (tmp_path / "1.part").exists()
+    assert "differs in: input" in cli(*command).err and (tmp_path / "1.part").read_bytes() == first
 
 
 @pytest.mark.parametrize(

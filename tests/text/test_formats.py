@@ -108,7 +108,7 @@ def test_a_file_cut_short_is_named(tmp_path, name, saved):
         ("a.nbib", "PMID- 1\nTI  - One\nSO  - J 1.PMID- 2\nTI  - Two\n", "a.nbib:1: 1: it has two titles"),
         ("a.conll", "1\tIL-2\tB-protein\n2\tbinds\tO\n", "a.conll:1: .*counts the tokens"),
         ("a.conll", "IL-2,B-protein\nbinds,O\n", "a.conll:1: .*not a comma"),
-        ("a.pubtator", "1|t|IL-2 binds\n1\t0.0\t4.0\tIL-2\tprotein\n", "a.pubtator:2: .*nor a mention"),
+        ("a.pubtator", "1|t|IL-2 binds\n1\t0.5\t4.5\tIL-2\tprotein\n", "a.pubtator:2: .*nor a mention"),
     ],
 )
 def test_a_fault_is_named_with_its_line(tmp_path, name, content, message):

@@ -8,6 +8,7 @@ from oracles import HIDDEN_GRAMMAR, labelled_records, lattice_of
 
 import annotator
 from annotator.cluster.pool import Pool
+from annotator.identity import Identity
 from annotator.models.crf import GRHCRF
 from annotator.tasks.custom import Custom
 from annotator.training.checkpoint import Checkpoint
@@ -105,7 +106,7 @@ def test_a_run_that_dies_leaves_a_recent_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr("annotator.training.fit.CHECKPOINT_SECONDS", -1)
     with pytest.raises(MemoryError):
         train(output=tmp_path / "model.npz", progress=die)
-    assert len(Checkpoint(tmp_path / "model.npz.checkpoint", {}).load()["history"]) == 4
+    assert len(Checkpoint(tmp_path / "model.npz.checkpoint", Identity({})).load()["history"]) == 4
 
 
 @pytest.mark.parametrize(
@@ -113,8 +114,8 @@ def test_a_run_that_dies_leaves_a_recent_checkpoint(tmp_path, monkeypatch):
     [
         ({"records": RECORDS[1:]}, "data"),
         ({"validation": RECORDS[:2]}, "held-out data"),
-        ({"variance": 2}, "variance"),
-        ({"seed": 1}, "seed"),
+        ({"variance": 2}, "--variance"),
+        ({"seed": 1}, "--seed"),
         ({"kind": "hmm"}, "kind"),
         ({"grammar": HIDDEN_GRAMMAR.replace("[1, 3]", "[1, 4]")}, "grammar"),
     ],
@@ -133,9 +134,10 @@ def test_resume_may_ask_for_more_iterations_or_find_no_checkpoint(tmp_path):
         assert_array_equal(resumed.weights, train(iterations=11).weights)
 
 
-def test_checkpoint_format_1_is_continued(tmp_path):
+@pytest.mark.parametrize("format", [1, 2])
+def test_a_stored_checkpoint_is_continued(tmp_path, format):
     options, reports = {"records": STORED / "checkpoint-1.3line", "kind": "crf", "window": 1, "iterations": 5}, []
-    shutil.copy(STORED / "checkpoint-1.npz", tmp_path / "model.npz.checkpoint")
+    shutil.copy(STORED / f"checkpoint-{format}.npz", tmp_path / "model.npz.checkpoint")
     resumed = train(output=tmp_path / "model.npz", resume=True, progress=lambda *one: reports.append(one), **options)
     assert len(reports) == 2
     # Another CPU rounds the stored iterations differently, and L-BFGS magnifies that.
@@ -144,19 +146,19 @@ def test_checkpoint_format_1_is_continued(tmp_path):
 
 def test_a_damaged_checkpoint_is_refused_or_harmless(tmp_path):
     whole, path = (STORED / "checkpoint-1.npz").read_bytes(), tmp_path / "checkpoint"
-    expected = Checkpoint(STORED / "checkpoint-1.npz", {}).load()
+    expected = Checkpoint(STORED / "checkpoint-1.npz", Identity({})).load()
     for at in range(0, len(whole), 5):
         for damaged in (whole[:at], whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :]):
             path.write_bytes(damaged)
             try:
-                np.testing.assert_equal(Checkpoint(path, {}).load(), expected)
+                np.testing.assert_equal(Checkpoint(path, Identity({})).load(), expected)
             except annotator.DataError as error:
                 assert "damaged" in str(error)
 
 
 def test_a_model_is_not_a_checkpoint():
     with pytest.raises(annotator.DataError, match="not a checkpoint"):
-        Checkpoint(STORED / "model-1.npz", {}).load()
+        Checkpoint(STORED / "model-1.npz", Identity({})).load()
 
 
 def test_two_workers_give_what_one_process_gives(monkeypatch):

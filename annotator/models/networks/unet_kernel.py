@@ -4,6 +4,7 @@ Its layers are too narrow for BLAS to reach its rate, and the steps between the 
 So one kernel does a whole layer. Rows are padded to whole vectors.
 """
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from annotator.lattice.vectors import LANES, load, load_one, maximum, splat, sto
 from annotator.models.networks.unet import AFTER, BEFORE, COARSE, POOL, Layers
 
 ROWS = 1000  # Positions that go through the layers together, so that they stay in the CPU's cache.
+LONGEST = 4096 * POOL
+REACH = POOL * (sum(COARSE) + 1 + sum(BEFORE) + sum(AFTER))  # More than a score can see, in whole pools.
 TILE = 6  # Rows whose sums are in registers at once. More would not fit those of AVX2.
 HALF = LANES // 2  # Inputs are taken so many at a time.
 MARGIN = max(COARSE) + TILE
@@ -54,22 +57,39 @@ def scores(layers: Layers, inputs: Floats, bounds: Integers) -> Floats:
         (_packed(layers["out"][None], layers["out bias"]), "fine", "out"),
     ]
     out = np.empty((len(inputs), columns), np.float32)
-    active = _zeros(int(np.diff(bounds).max(initial=0)) + 2 * MARGIN, coarse).reshape(-1, LANES)
-    cuts = np.unique(bounds[:-1] // ROWS, return_index=True)[1]
-    for first, last in pairwise([*cuts.tolist(), len(bounds) - 1]):
-        own, rows = slice(bounds[first], bounds[last]), native(bounds[first : last + 1] - bounds[first], np.int64)
+    longest = min(int(np.diff(bounds).max(initial=0)), LONGEST + 2 * REACH)
+    active = _zeros(longest + 2 * MARGIN, coarse).reshape(-1, LANES)
+    for seen, kept in _stretches(bounds):
+        rows = native(seen - seen[0], np.int64)
         shapes = {
             "fine": (rows, fine),
             "coarse": (bounds_of(-(-np.diff(rows) // POOL)), coarse),
             "out": (rows, columns),
         }
         values = {name: _zeros(edges[-1], width) for name, (edges, width) in shapes.items()}
-        np.add(inputs[own], layers["bias"], out=values["fine"][:, :fine])
+        np.add(inputs[seen[0] : seen[-1]], layers["bias"], out=values["fine"][:, :fine])
         levels = {name: (values[name].reshape(-1, LANES), edges) for name, (edges, _) in shapes.items()}
         for layer, source, target in steps:
             _add_layer(layer, *levels[source], *levels[target], active)
-        out[own] = values["out"][:, :columns]
+        out[kept] = values["out"][kept.start - seen[0] : kept.stop - seen[0], :columns]
     return out
+
+
+def _stretches(bounds: Integers) -> Iterator[tuple[Integers, slice]]:
+    """The bounds of what goes through the layers together, and the positions whose scores that gives.
+
+    A long sequence goes in windows that overlap by all that the network can see, so no score changes.
+    """
+    cuts = np.unique(bounds[:-1] // ROWS, return_index=True)[1]
+    for first, last in pairwise([*cuts.tolist(), len(bounds) - 1]):
+        start, end = bounds[last - 1 : last + 1].tolist()  # Only the last of these sequences can be long.
+        if end - start <= LONGEST:
+            yield bounds[first : last + 1], slice(bounds[first], end)
+            continue
+        yield bounds[first:last], slice(bounds[first], start)
+        for low in range(start, end, LONGEST):
+            high = min(low + LONGEST, end)
+            yield np.array([max(low - REACH, start), min(high + REACH, end)]), slice(low, high)
 
 
 def _zeros(rows: int, width: int) -> Floats:

@@ -12,6 +12,7 @@ from annotator_bioner.formats.markup import elements, parsed
 
 _OPENING = re.compile(r"<(document)(?:\s[^<>]*|/)?>")
 WIDEST_GAP = 100_000
+LAST_OFFSET = 10_000_000  # Gaps are filled, so without it a small file could ask for any amount of memory.
 
 
 class _Location(msgspec.Struct):
@@ -54,7 +55,7 @@ def _record(document: _Section, source: str, line: int) -> Record | Note:
             # BC5CDR's passage offsets count "&apos;" as six characters, and those of its annotations as one.
             if not _fits(section, section.offset) and _fits(section, reached - shift + 1):
                 section.offset = reached - shift + 1
-            if section.offset - reached > WIDEST_GAP:
+            if section.offset - reached > WIDEST_GAP or section.offset > LAST_OFFSET:
                 return record.note(f"a passage at {section.offset} lies far past the one before")
             # Where a file leaves no room between passages, they and their annotations are moved apart.
             start = max(section.offset, reached + bool(texts))
@@ -89,7 +90,7 @@ def _section(element: Element) -> _Section:
 class BiocXml(Reader):
     name = "bioc-xml"
     content = "text"
-    border = re.compile("<document>")
+    border = re.compile(r"<document[>\s]")
     bulk = 3
 
     def fit(self, head: str, suffix: str) -> Fit:

@@ -33,13 +33,16 @@ class JsonLines(Reader):
 
     name = "jsonl"
     content = "text"
-    border = re.compile(r"(?<=\n)\{")
+    border = re.compile(r"\{(?<=\n\{)")
 
     def fit(self, head: str, suffix: str) -> Fit:
         return Fit.LIKELY if re.match(r'(#.*\n)*[\s\[]*\{\s*"', head) and '"text"' in head else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
-        rows, decoder = piece.text.split("\n"), msgspec.json.Decoder(_Line)
+        rows, decoder = (
+            piece.text.split("\n"),
+            msgspec.json.Decoder(_Line, strict=False),
+        )  # A data frame writes 2 as 2.0.
         if re.match(r"\s*(\[|\{\s*\n)", piece.text) and piece.first:
             raise DataError(f"{piece.source}:1: JSON Lines has each object on one line, and no list around them")
         for line, row in enumerate(rows, piece.line):

@@ -38,16 +38,14 @@ def elements(piece: Piece, opening: re.Pattern[str], root: str) -> Iterator[tupl
 
 def children(text: str, name: str) -> Iterator[tuple[str, str]]:
     """The attributes and the content of each element with this name. It must not hold another of that name."""
-    at = 0
-    while (at := text.find(f"<{name}", at) + 1) > 0:
-        opened = text.find(">", at)
-        attributes = text[at + len(name) : opened]
-        if attributes[:1].strip() or attributes.endswith("/"):
+    at, opening = 0, re.compile(rf"<{name}(\s[^<>]*)?>")
+    while found := opening.search(text, at):
+        attributes, at = found[1] or "", found.end()
+        if attributes.endswith("/"):
             continue
-        at = text.find(f"</{name}>", opened)
-        if at < 0:
+        if (at := text.find(f"</{name}>", at)) < 0:
             raise ElementTree.ParseError(f"<{name}> is not closed")
-        yield attributes, text[opened + 1 : at]
+        yield attributes, text[found.end() : at]
 
 
 def parsed(content: str) -> ElementTree.Element:

@@ -7,7 +7,7 @@ from pathlib import Path
 from annotator.plugin import Fit, Note, Piece, Reader, Record
 
 _PROSE = re.compile(r"\b[A-Za-z][a-z]{0,8} \w[\w-]{0,8}\b")
-_NOT_PROSE = re.compile(r"\A\s*[<{>]|^\s*>.*\n\s*[A-Za-z]{10}|^[\d ]*[A-Z]{25}", re.MULTILINE)
+_NOT_PROSE = re.compile(r"\A\s*[<{>]|^[ \t]*>.*\n\s*[A-Za-z]{10}|^[\d ]*[A-Z]{25}", re.MULTILINE)
 
 
 class PlainText(Reader):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from xml.etree.ElementTree import ParseError
+from xml.etree.ElementTree import Element, ParseError
 
 from annotator.plugin import Fit, Note, Piece, Reader, Record
 from annotator_bioner.formats.markup import children, elements, parsed
@@ -17,7 +17,7 @@ class PubMed(Reader):
 
     name = "pubmed"
     content = "text"
-    border = re.compile(r"<Pubmed(?:Book)?Article>")
+    border = re.compile(r"<Pubmed(?:Book)?Article[>\s]")
     bulk = 12
 
     def fit(self, head: str, suffix: str) -> Fit:
@@ -56,8 +56,10 @@ def _plain(content: str) -> str:
     """Inline markup leaves its text, and a formula its symbols."""
     if "<" in content or "&" in content:
         root = parsed(content)
-        for formula in root.iter(f"{_MATH}math"):
+        seen: set[Element] = set()  # A formula within another is done with it.
+        for formula in (one for one in root.iter(f"{_MATH}math") if one not in seen):
             for node in formula.iter():
+                seen.add(node)
                 node.text = "" if node.tag.startswith(f"{_MATH}annotation") else (node.text or "").strip()
                 node.tail = node.tail if node is formula else ""
         for block in (one for name in ("p", "ListItem", "DispFormula") for one in root.iter(name)):

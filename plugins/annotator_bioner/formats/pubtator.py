@@ -5,7 +5,20 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from urllib.parse import quote
 
-from annotator.plugin import Feature, Fit, Note, Options, Piece, Reader, Record, Remark, Result, Task, Writer
+from annotator.plugin import (
+    Feature,
+    Fit,
+    Note,
+    Options,
+    Piece,
+    Reader,
+    Record,
+    Remark,
+    Result,
+    Task,
+    Writer,
+    whole_number,
+)
 
 _PASSAGE = re.compile(r"([^|\s]+)\|([taTA])\|(.*)")
 _BREAKS = str.maketrans(dict.fromkeys("\t\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029", " "))
@@ -30,19 +43,22 @@ class PubTator(Reader):
         for number, group in groupby(rows, lambda row: row[0]):
             (_, line, _, title), *rest = group
             if number and title:
-                record = Record(title[1], title[3], "", piece.source, line, features=[], version=1)
-                yield next(filter(None, (_add(record, *row[1:]) for row in rest)), record)
+                record, passages = Record(title[1], "", "", piece.source, line, features=[], version=1), [title[3]]
+                note = next(filter(None, (_add(record, passages, *row[1:]) for row in rest)), None)
+                record.sequence = "\n".join(passages)
+                yield note or record
             else:
                 yield Remark(piece.source, line, "", "the text before the first title is skipped")
 
 
-def _add(record: Record, line: int, row: str, passage: re.Match[str] | None) -> Note | None:
+def _add(record: Record, passages: list[str], line: int, row: str, passage: re.Match[str] | None) -> Note | None:
     cells = [cell.strip() for cell in row.split("\t")]
+    start, end = map(whole_number, cells[1:3]) if len(cells) > 4 else (None, None)
     if passage and passage[1] == record.id:
-        record.sequence += "\n" + passage[3] if passage[3] else ""
-    elif cells[0] == record.id and len(cells) > 4 and cells[4] and cells[1].isdecimal() and cells[2].isdecimal():
+        passages += [passage[3]] if passage[3] else []
+    elif cells[0] == record.id and start is not None and end is not None and cells[4]:
         assert record.features is not None
-        record.features.append(Feature("", cells[4], int(cells[1]), int(cells[2]), cells[3]))
+        record.features.append(Feature("", cells[4], start, end, cells[3]))
     elif not (cells[0] == record.id and len(cells) > 3 and cells[1][:1].isalpha()):  # A relation.
         return Note(record.source, line, record.id, "this line is not its abstract, nor a mention or relation in it")
     return None

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from annotator.plugin import DataError, Note, Piece, read_table, suffix_of, text_file
+from annotator.plugin import DataError, Note, Piece, lines_of, read_table, suffix_of
 from annotator_bioner.formats.jsonl import JsonLines
 from annotator_bioner.search.index import Hit
 
@@ -30,10 +30,7 @@ def _queries(path: str) -> Iterator[tuple[str, str, str]]:
         rows = read_table(path, ("id|qid|_id", "text|query"), blanks=False)
         yield from ((place, id_, text) for place, (id_, text) in rows)
         return
-    with text_file(path) as file:
-        content = file.read()
-    if "\0" in content:
-        raise DataError(f"{path}: not text, or saved as UTF-16; save it as plain text in UTF-8")
+    content = "".join(line for _, line in lines_of(path))
     if suffix_of(path) in (".jsonl", ".json") or content.lstrip().startswith("{"):
         for one in JsonLines().parse(Piece(path, "jsonl", 1, content)):
             if isinstance(one, Note):
