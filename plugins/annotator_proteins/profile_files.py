@@ -60,7 +60,10 @@ def read_stockholm(text: str, wanted: str) -> Frequencies:
     """Of several alignments, as jackhmmer writes for its queries, the first that has the sequence."""
     from Bio import AlignIO
 
-    alignments = AlignIO.parse(io.StringIO(text.lstrip()), "stockholm")
+    try:
+        alignments = list(AlignIO.parse(io.StringIO(text.lstrip()), "stockholm"))
+    except (AssertionError, IndexError, KeyError, TypeError):  # Biopython checks some of the layout in these ways.
+        raise ValueError("it is not in Stockholm format, or text follows the end of an alignment") from None
     return _from_alignments([[str(row.seq).upper().replace(".", "-") for row in one] for one in alignments], wanted)
 
 
