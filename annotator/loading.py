@@ -70,9 +70,7 @@ def _load(path: Path, name: str) -> Model:
     except MachineError:
         raise
     except AnnotatorError as error:
-        raise DataError(
-            str(error) if str(error).startswith(f"{name}: ") else f"{name}: {error}"
-        ) from None
+        raise DataError(str(error) if str(error).startswith(f"{name}: ") else f"{name}: {error}") from None
     except (OSError, ValueError, TypeError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise DataError(f"{name}: not a model file, or a damaged one ({error})") from None
 
