@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from annotator import registry
@@ -26,15 +27,18 @@ from annotator.tasks.task import Task
 class Results(list[Result]):
     """One result for each annotated record, in input order, and the `summary` of the run."""
 
-    def __init__(self, results: Iterable[Result], summary: Summary, tasks: Mapping[str, Task]) -> None:
+    def __init__(
+        self, results: Iterable[Result], summary: Summary, tasks: Mapping[str, Task], reads: Sequence[PathLike] = ()
+    ) -> None:
         super().__init__(results)
-        self.summary, self._tasks = summary, tasks
+        self.summary, self._tasks, self._reads = summary, tasks, [Path(one).absolute() for one in reads]
 
     def write(self, output: PathLike, format: str | None = None, **options: Any) -> None:
         """Write the results in the named format, or in the one that the output's suffix means."""
         target = Output(output, format)
         if target.is_folder:
             raise UsageError("results in memory go into one file")
+        refuse_as_output(output, self._reads)
         renderer = Renderer(target.writer, self._tasks, resolve(options, target.writer.options, {}))
         renderer.check({key: key for key in ("posteriors", "genome") if any(getattr(result, key) for result in self)})
         renderer.write_results(target.path, (self[at : at + 1000] for at in range(0, len(self), 1000)), None)
@@ -52,7 +56,7 @@ class Results(list[Result]):
 def annotate(inputs: Sources, *, tasks: str | Sequence[str] = (), models: Models = (), **settings: Any) -> Results:
     """Annotate the inputs and keep the results in memory. The arguments are those of `annotate_to`."""
     run = _run(inputs, (), tasks=tasks, models=models, **settings)
-    return Results(*run.collect(), run.pipeline.tasks)
+    return Results(*run.collect(), run.pipeline.tasks, run.reads)
 
 
 def annotate_to(

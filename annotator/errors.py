@@ -3,7 +3,7 @@
 import difflib
 import errno
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 _MACHINE_ERRNOS = (errno.EIO, errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ESTALE)
 
@@ -36,9 +36,11 @@ def machine_error(error: BaseException) -> MachineError | None:
     """The error in a user's words, if the machine is its cause."""
     if isinstance(error, MachineError):
         return error
-    # A library that does not fit into memory fails to load, with the words of the system's loader.
-    if isinstance(error, MemoryError) or "failed to map segment" in str(error):
-        return MachineError(f"out of memory ({error or 'no details'}); allow more, or use fewer workers with -j")
+    # A library that does not fit into memory fails to load, and what wanted it may put an error of its own on top.
+    for cause in _with_causes(error):
+        if isinstance(cause, MemoryError) or "failed to map segment" in str(cause):
+            details = f" ({cause})" if str(cause) else ""
+            return MachineError(f"out of memory{details}; allow 600 MB for each worker, and as much for the driver")
     if isinstance(error, OSError) and error.errno in _MACHINE_ERRNOS:
         return MachineError(str(error))
     # Numba has frames only while it loads or compiles a kernel, which no record has a part in.
@@ -51,6 +53,12 @@ def machine_error(error: BaseException) -> MachineError | None:
     if "numba.core.dispatcher" in modules:
         return MachineError(f"Numba cannot compile a kernel ({type(error).__name__}: {str(error)[:200]!r})")
     return None
+
+
+def _with_causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error:
+        yield error
+        error = error.__context__
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

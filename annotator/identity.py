@@ -29,16 +29,17 @@ class Identity:
         """By flag."""
         options = {option.flag: (option, values[option.name]) for option in declared if option.affects_results}
         paths = {flag: shown(value) for flag, (_, value) in options.items() if isinstance(value, str | Path)}
-        return cls({flag: _stated(option, value) for flag, (option, value) in options.items()}, paths)
+        return cls({flag: _fact(option, value) for flag, (option, value) in options.items()}, paths)
 
     def __or__(self, other: "Identity") -> "Identity":
         return Identity(self.facts | other.facts, self.in_format_1 | other.in_format_1)
 
     def differences(self, earlier: Mapping[str, Any], format: int) -> list[str]:
         """A later version may know more facts, so only those that both know count."""
-        statements = msgspec.json.decode(msgspec.json.encode([self.facts, self.in_format_1 if format == 1 else {}]))
-        now = {name: [one[name] for one in statements if name in one] for name in earlier}
-        return [name for name, value in earlier.items() if now[name] and value not in now[name]]
+        wordings = [self.facts, self.in_format_1] if format == 1 else [self.facts]
+        wordings = msgspec.json.decode(msgspec.json.encode(wordings))  # As they would be read back from a file.
+        accepted = {name: [one[name] for one in wordings if name in one] for name in earlier}
+        return [name for name, value in earlier.items() if accepted[name] and value not in accepted[name]]
 
 
 def digest_of_files(paths: Iterable[Path]) -> str:
@@ -49,9 +50,9 @@ def digest_of_files(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
-def _stated(option: Option, value: Any) -> Any:
+def _fact(option: Option, value: Any) -> Any:
     if value is not None and option.identify:
         return option.identify(value)
     if isinstance(value, Path):
-        return digest_of_files(value.iterdir()) if value.is_dir() else content_digest(value) or shown(value)
+        return digest_of_files(option.files_in(value)) if value.is_dir() else content_digest(value) or shown(value)
     return value

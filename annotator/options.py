@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from annotator.errors import UsageError, suggestion
+from annotator.files import suffix_of
 
 Options = Mapping[str, Any]
 
@@ -20,7 +22,8 @@ class Option:
         labelled: It concerns known labels, so evaluation reads it too, and annotation does not.
         affects_results: If not, it only says where or how fast work is done, and a resumed run may change it.
         identify: Gives what stands for a value when a run is resumed. By default that is the value itself, or the
-            digest of a path's file or of all the files in its folder.
+            digest of a path's file or of the files in its folder.
+        suffixes: Where the value is a folder, those of the files that are read. Outputs may lie among them.
     """
 
     name: str
@@ -34,10 +37,15 @@ class Option:
     labelled: bool = False
     affects_results: bool = True
     identify: Callable[[Any], Any] | None = None
+    suffixes: tuple[str, ...] = ()
 
     @property
     def flag(self) -> str:
         return "--" + self.name.replace("_", "-")
+
+    def files_in(self, folder: Path) -> list[Path]:
+        """With no `suffixes`, all count."""
+        return [path for path in folder.iterdir() if not self.suffixes or suffix_of(path) in self.suffixes]
 
     def takes_same_values(self, other: "Option") -> bool:
         """Whether one flag can stand for both."""
@@ -54,6 +62,16 @@ class Option:
             limit = f" and at most {self.most:g}" if self.most < math.inf else ""
             raise UsageError(f"{self.flag} must be at least {self.least:g}{limit}")
         return checked
+
+
+def files_named(declared: Iterable[Option], values: Options) -> list[Path]:
+    """The files that these values of options make a run read."""
+    files = []
+    for option in {option.name: option for option in declared}.values():
+        if option.type is Path and option.affects_results and values.get(option.name):
+            path = Path(values[option.name])
+            files += option.files_in(path) if option.suffixes and path.is_dir() else [path]
+    return files
 
 
 def resolve(given: Options, declared: Iterable[Option], defaults: Options) -> dict[str, Any]:

@@ -8,7 +8,16 @@ from annotator.batch import Batch
 from annotator.cluster.flags import long_command
 from annotator.console import say
 from annotator.errors import DataError, MachineError, RecordError, UsageError
-from annotator.files import PathLike, check_writable, complete_file, lines_of, shown, suffix_of, text_file
+from annotator.files import (
+    PathLike,
+    check_writable,
+    complete_file,
+    lines_of,
+    refuse_as_output,
+    shown,
+    suffix_of,
+    text_file,
+)
 from annotator.formats.base import Fit, Piece, Reader, StreamWriter, Writer
 from annotator.formats.gff3 import GffLine, gff_line
 from annotator.formats.table import read_table, whole_number
@@ -44,8 +53,8 @@ __all__ = [
     "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled",
     "complete_file", "digest_of_files", "gff_line", "hookimpl", "indices_in", "lines_of", "load_models", "long_command",
     "native", "places", "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table",
-    "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities", "suffix_of", "text_file",
-    "whole_number",
+    "refuse_as_output", "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities", "suffix_of",
+    "text_file", "whole_number",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

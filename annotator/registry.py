@@ -104,7 +104,10 @@ class Plugins:
             return [thing for things in getattr(manager.hook, f"annotator_{hook}")() for thing in things]
 
         named: list[tuple[Catalogue[Any], Any]] = []
-        named += [(self.steps if isinstance(one, type) else self.tasks, one) for one in offered("tasks")]
+        for one in offered("tasks"):
+            if not (isinstance(one, Task) or (isinstance(one, type) and issubclass(one, Step))):
+                raise TypeError(f"annotator_tasks gives instances of Task and subclasses of Step, not {one!r}")
+            named.append((self.tasks if isinstance(one, Task) else self.steps, one))
         named += [(self.encoders, one) for one in offered("encoders")]
         named += [(self.commands, one) for one in offered("commands")]
         named += [(self.kinds if isinstance(one, type) else self.models, one) for one in offered("models")]

@@ -7,6 +7,9 @@ from annotator.cli import flags
 from annotator.cli.outcome import account_for, check_summary, output_flags
 from annotator.cluster.flags import long_command
 from annotator.console import say
+from annotator.options import files_named
+
+_OPTIONS = [one for one in flags.offered("tasks", "encoders", "steps", "writers") if not (one.training or one.labelled)]
 
 
 @click.command("annotate")
@@ -18,9 +21,7 @@ from annotator.console import say
 @click.option("--constraints", type=click.Path(), help="A table of id, start, end and labels that are known.")
 @click.option("--posteriors", is_flag=True, help="Write each label's probability at each position (JSON formats).")
 @flags.input_format
-@flags.declared(
-    one for one in flags.offered("tasks", "encoders", "steps", "writers") if not (one.training or one.labelled)
-)
+@flags.declared(_OPTIONS)
 @click.option("--resume", is_flag=True, help="Keep the shards that an unfinished run into OUT has done.")
 @click.option("--shard", metavar="I/N", help="Do part I of N of the work, and write it for 'merge'.")
 @long_command
@@ -34,7 +35,8 @@ def command(inputs: tuple[str, ...], output: str, strict: bool, summary_path: st
       annotator annotate genomes/*.faa -o results/ --cluster slurm -j 200 --resume
     """
     if summary_path:
-        check_summary(summary_path, output, settings["format"], inputs, *settings.values())
+        option_files = files_named(_OPTIONS, settings)
+        check_summary(summary_path, output, settings["format"], inputs, option_files, *settings.values())
     summary = annotate_to(inputs, output, **settings)
     if settings["shard"]:
         say(f"{output} is part {settings['shard']}; 'annotator merge' joins the parts into results in any format")

@@ -4,7 +4,9 @@ import io
 import os
 import signal
 import sys
+from collections import Counter
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import click
@@ -26,7 +28,13 @@ class _Commands(click.Group):
     def get_command(self, context: click.Context, name: str) -> click.Command | None:
         from annotator.registry import plugins
 
-        return import_module(f"annotator.cli.{name}").command if name in _COMMANDS else plugins().commands.get(name)
+        if name not in _COMMANDS:
+            return plugins().commands.get(name)
+        command = import_module(f"annotator.cli.{name}").command
+        for flag, count in Counter(flag for parameter in command.params for flag in parameter.opts).items():
+            if count > 1:
+                raise AnnotatorError(f"a plugin declares {flag}, which '{name}' has already; rename its option")
+        return command
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -78,6 +86,8 @@ def main() -> None:
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _interrupt)
+    if not sys.stderr:  # It was closed, and messages would go to standard output instead.
+        sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115
     # Under PYTHONUNBUFFERED, what a full disk does not take of a write would be dropped without an error.
     if sys.stdout and isinstance(sys.stdout.buffer, io.RawIOBase):
         sys.stdout = open(sys.stdout.fileno(), "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from annotator.cluster.job_keeper import JobKeeper
-from annotator.cluster.job_settings import PLAIN, job_settings
+from annotator.cluster.job_settings import SAFE_IN_SCRIPTS, job_settings
 from annotator.cluster.local import DASK_SETTINGS, LOOPBACK
 from annotator.errors import UsageError
 
@@ -50,7 +50,7 @@ def batch_cluster(system: str, workers: int | None, given: Mapping[str, Any]) ->
     if not shutil.which(command := kind.job_cls.submit_command):
         raise UsageError(f"--cluster {system} needs '{command}', which is not on the PATH here")
     shared = Path(dask.config.get(f"jobqueue.{system}.shared-temp-directory", None) or ".").expanduser().resolve()
-    if not PLAIN.fullmatch(str(shared)):
+    if not SAFE_IN_SCRIPTS.fullmatch(str(shared)):
         raise UsageError(
             f"jobs cannot keep keys and logs in '{shared}'; set Dask's jobqueue.{system}.shared-temp-directory"
         )

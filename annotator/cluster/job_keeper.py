@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from annotator.cluster.roster import MOST_STARTS, TROUBLE
+from annotator.cluster.roster import FAILURE_KEY, MOST_STARTS
 from annotator.errors import AnnotatorError
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class JobKeeper(threading.Thread):
                         failed_starts += 1
                     if failed_starts >= MOST_STARTS * self.jobs:
                         reason = f"jobs keep ending before their workers arrive. The last said: {self._last_words()}"
-                        self.client.set_metadata(TROUBLE, reason)
+                        self.client.set_metadata(FAILURE_KEY, reason)
                         return
                     log.warning("the job of %s has ended; submitting another", name)
                     self.cluster.sync(self.cluster.scale_down, [name])

@@ -13,7 +13,7 @@ from annotator.errors import UsageError
 
 _JOB_ID = {"slurm": "SLURM_JOB_ID", "pbs": "PBS_JOBID", "sge": "JOB_ID", "lsf": "LSB_JOBID"}
 CORES, GIGABYTES_A_CORE = 4, 2
-PLAIN = re.compile(r"[\w.@:/+,=][\w.@:/+,=-]*", re.ASCII)  # What means the same in every directive and shell.
+SAFE_IN_SCRIPTS = re.compile(r"[\w.@:/+,=][\w.@:/+,=-]*", re.ASCII)  # What means the same in every directive and shell.
 _ENVIRONMENT = {
     **{name: value for name, value in DASK_ENVIRONMENT.items() if "__WORKER__" in name},
     # The driver bounds what is in flight, so there is nothing to gain by spilling or pausing.
@@ -33,7 +33,9 @@ def job_settings(system: str, given: Mapping[str, Any], folder: Path) -> dict[st
 
     site = {name.replace("_", "-"): value for name, value in dask.config.get(f"jobqueue.{system}").items()}
     for name, value in given.items():
-        if value is not None and not PLAIN.fullmatch(str(value).replace(" ", "") if name == "memory" else str(value)):
+        if value is not None and not SAFE_IN_SCRIPTS.fullmatch(
+            str(value).replace(" ", "") if name == "memory" else str(value)
+        ):
             raise UsageError(f"--{name} may hold only letters, digits and . @ : / + , = - _")
     values = {name: value or site.get(name) for name, value in given.items()}
     # Dask heeds the older name of a list only where the newer one is not set, and we do set those.
@@ -42,8 +44,8 @@ def job_settings(system: str, given: Mapping[str, Any], folder: Path) -> dict[st
     arguments = site.get("worker-extra-args") or site.get("extra") or []
 
     cores = given["cores"] or _cores_granted(system, site) or values["cores"] or (1 if system == "sge" else CORES)
-    if system == "sge" and cores > 1 and not (site.get("resource-spec") or directives):
-        raise UsageError("each SGE site has its own way to ask for cores; put it in jobqueue.sge.job-extra-directives")
+    if system == "sge":
+        _check_sge(" ".join([site.get("resource-spec") or "", *directives]), cores, given["memory"])
     memory = re.sub(r"(?i)(?<=\d) ?([kmgt])$", r"\1iB", str(values["memory"] or f"{cores * GIGABYTES_A_CORE}GiB"))
     if not re.fullmatch(r"(?i)\d+(\.\d+)? ?[kmgt]i?b", memory):
         raise UsageError(f"--memory takes a size with its unit, such as 8GB, and not '{memory}'")
@@ -66,8 +68,16 @@ def job_settings(system: str, given: Mapping[str, Any], folder: Path) -> dict[st
             f"scratch=$(mktemp -d); trap 'rm -rf \"$scratch\"; touch {folder}/ended.${_JOB_ID[system]}' EXIT",
         ],
         "worker_extra_args": [*arguments, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"],
-        **_over_the_site(system, site, given["cores"], given["memory"] and memory),
+        **_overriding_site_settings(system, site, given["cores"], given["memory"] and memory),
     }
+
+
+def _check_sge(request: str, cores: int, memory: str | None) -> None:
+    """An SGE job gets only what the site's settings request, whatever the flags say."""
+    if cores > 1 and not re.search(r"-pe\b|slots|cpu|core|proc", request):
+        raise UsageError("each SGE site has its own way to ask for cores; put it in jobqueue.sge.job-extra-directives")
+    if memory and re.search(r"mem|h_data|rss", request):
+        raise UsageError(f"--memory cannot change what jobqueue.sge requests, '{request.strip()}'; change it there")
 
 
 def _cores_granted(system: str, site: Mapping[str, Any]) -> int | None:
@@ -80,7 +90,9 @@ def _cores_granted(system: str, site: Mapping[str, Any]) -> int | None:
     return min(granted, site.get("cores") or granted) if granted else None
 
 
-def _over_the_site(system: str, site: Mapping[str, Any], cores: int | None, memory: str | None) -> dict[str, Any]:
+def _overriding_site_settings(
+    system: str, site: Mapping[str, Any], cores: int | None, memory: str | None
+) -> dict[str, Any]:
     """The given cores and memory, in the site's own settings that would otherwise override them."""
     from dask.utils import parse_bytes
 

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 PATIENCE = "annotator.wait"  # In Dask's configuration: the most seconds without any worker.
 USUAL_PATIENCE = 120
-MOST_STARTS = 3  # So often in a row may a worker die before it arrives.
-TROUBLE = ["annotator", "trouble"]  # In the scheduler's metadata: why no worker will ever come.
+MOST_STARTS = 3  # The run gives up when this many workers in a row die while they start.
+FAILURE_KEY = ["annotator", "trouble"]  # In the scheduler's metadata: why no worker will ever come.
 
 
 class Roster:
@@ -42,7 +42,7 @@ class Roster:
             if self._threads:
                 self._staffed_at = now
                 self._check([address for address in self._threads if address not in self._lacks_plugins])
-            elif trouble := self._client.get_metadata(TROUBLE, None):
+            elif trouble := self._client.get_metadata(FAILURE_KEY, None):
                 raise AnnotatorError(trouble)
             if now - self._staffed_at > (patience := dask.config.get(PATIENCE, USUAL_PATIENCE)):
                 raise AnnotatorError(f"the cluster has had no worker for {patience:g} s; --wait allows longer")

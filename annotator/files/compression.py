@@ -50,8 +50,9 @@ class _Streams(io.RawIOBase):
         return len(content)
 
     def _next_stream(self) -> bytes:
-        """Its first bytes, after any padding."""
-        start = self._current.unused_data.lstrip(b"\0")
+        """Its first bytes. Only xz has padding: in bzip2, zeros are what an unfinished download leaves."""
+        padding = b"\0" if self._new is lzma.LZMADecompressor else b""
+        start = self._current.unused_data.lstrip(padding)
         while not start and (more := self._stored.read(BUFFER)):
-            start = more.lstrip(b"\0")
+            start = more.lstrip(padding)
         return start

@@ -59,6 +59,8 @@ class Stored(io.RawIOBase):
 @contextmanager
 def _opened_bytes(path: PathLike) -> Iterator[tuple[Stored, IO[bytes]]]:
     try:
+        if str(path) == "-" and not sys.stdin:
+            raise DataError("standard input is closed")
         if str(path) != "-" and Path(path).is_dir():
             raise DataError(f"{shown(path)}: it is a folder; name the files in it")
         with os.fdopen(os.dup(sys.stdin.fileno()), "rb") if str(path) == "-" else Path(path).open("rb") as file:

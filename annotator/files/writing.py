@@ -60,6 +60,8 @@ def check_writable(path: PathLike) -> None:
         raise UsageError(f"cannot write {path}: it is a link that leads in a circle")
     if target.is_dir():
         raise UsageError(f"{path} is a folder; name a file, or for 'annotate' end it in / to get a file for each input")
+    if same_destination(path, "/dev/stderr"):
+        raise UsageError(f"{path} is the log of this run's messages, and would be overwritten")
     if not target.parent.is_dir():
         raise UsageError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
     if not os.access(target.parent, os.W_OK):

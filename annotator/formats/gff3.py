@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from annotator.errors import DataError
+from annotator.errors import DataError, RecordError
 from annotator.formats.base import Fit, Piece, Reader, Writer
 from annotator.formats.fasta import Fasta
 from annotator.formats.table import whole_number
@@ -29,8 +29,33 @@ def _escaped(unsafe: re.Pattern[str], text: str) -> str:
 
 def _attributes(values: Mapping[str, object]) -> str:
     """The specification has no empty values."""
-    given = {key: str(value).strip() for key, value in values.items() if value is not None}
-    return ";".join(f"{_key(key)}={_escaped(_UNSAFE_IN_VALUE, value)}" for key, value in given.items() if value)
+    return ";".join(f"{_key(key)}={text}" for key, value in values.items() if (text := _value(value)))
+
+
+def _value(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(filter(None, map(_value, value)))
+    return "" if value is None else _escaped(_UNSAFE_IN_VALUE, str(value).strip())
+
+
+def _own_attributes(feature: Feature) -> str:
+    """The specification reserves the names with a capital, and the writer uses some itself."""
+    named = {}
+    for key, value in (feature.attributes or {}).items():
+        is_taken = key in ("text", "partner") or (key[:1].isupper() and key not in ("Alias", "Dbxref", "Note"))
+        named[f"feature_{key}" if is_taken else key] = value
+    return _attributes(named)
+
+
+def _strand_and_phase(feature: Feature) -> str:
+    if feature.strand not in (None, "+", "-") or feature.phase not in (None, 0, 1, 2):
+        raise RecordError(f"its {feature.type} has the strand {feature.strand!r} and the phase {feature.phase!r}")
+    return f"{feature.strand or '.'}\t{'.' if feature.phase is None else feature.phase}"
+
+
+def _terms(feature: Feature, tasks: Mapping[str, Task]) -> tuple[str, ...]:
+    """A step's feature is of no task."""
+    return (tasks[feature.task].terms if feature.task in tasks else {}).get(feature.type, ("region",))
 
 
 @lru_cache(1024)
@@ -55,20 +80,20 @@ class GffWriter(Writer):
             f"{name}\tannotator\t{term}\t1\t{length}\t.\t.\t.\t{own}",
         ]
         for feature in result.features:
-            task, start, end = tasks[feature.task], feature.start + 1, feature.end
-            term, *refinement = task.terms.get(feature.type, ("region",))
+            task, start, end = tasks.get(feature.task), feature.start + 1, feature.end
+            term, *refinement = _terms(feature, tasks)
             details = parent
             if term != feature.type or feature.text:
                 more = {"Name": feature.type, "Ontology_term": ",".join(refinement), "text": feature.text}
                 details += ";" + _attributes(more)
             if feature.attributes:
-                details = ";".join(filter(None, (details, _attributes(feature.attributes))))
+                details = ";".join(filter(None, (details, _own_attributes(feature))))
             spans = [(start, end, details)]
-            if feature.type in task.links:  # One feature in two places.
+            if task and feature.type in task.links:  # One feature in two places.
                 details = _attributes({"ID": f"{result.id}:{feature.type}:{start}-{end}"}) + f";{details};partner="
                 spans = [(start, start, f"{details}{end}"), (end, end, f"{details}{start}")]
             score = "." if feature.score is None else feature.score
-            frame = f"{feature.strand or '.'}\t{'.' if feature.phase is None else feature.phase}"
+            frame = _strand_and_phase(feature)
             for first, last, own in spans:
                 lines.append(f"{name}\tannotator\t{term}\t{first}\t{last}\t{score}\t{frame}\t{own}")
         return "\n".join([*lines, *_on_genome(result, tasks), "###\n"])
@@ -79,7 +104,7 @@ def _on_genome(result: Result, tasks: Mapping[str, Task]) -> Iterator[str]:
     for copy in range(len(result.genome or ())):
         for number, feature in enumerate(result.features, 1):
             assert feature.genome
-            placed, term = feature.genome[copy], tasks[feature.task].terms.get(feature.type, ("region",))[0]
+            placed, term = feature.genome[copy], _terms(feature, tasks)[0]
             id_, score = f"{result.id}:genome:{copy + 1}:{number}", "." if feature.score is None else feature.score
             residues = f"{feature.start + 1}-{feature.end}"
             own = _attributes({"ID": id_, "Name": feature.type, "protein": result.id, "residues": residues})

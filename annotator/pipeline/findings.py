@@ -31,9 +31,9 @@ class Findings:
             annotations = [own.get(task, one) for own, one in zip(self._given, annotations, strict=True)]
         self._found[model] = annotations
         if task not in self._shown:
-            self.show(model)
+            self.put_on_records(model)
 
-    def show(self, model: Model) -> bool:
+    def put_on_records(self, model: Model) -> bool:
         """Let the records hold this model's annotations. True if they held another model's for its task."""
         task = model.task.name
         earlier, self._shown[task] = self._shown.get(task), model

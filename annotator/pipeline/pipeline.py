@@ -1,6 +1,5 @@
 """The one way of a record through the models. Annotation, evaluation, training and indexing all take it."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from annotator.errors import RecordError, UsageError
 from annotator.files import PathLike, as_path
 from annotator.identity import Identity
 from annotator.loading import bundled_model
-from annotator.options import Option, Options, resolve
+from annotator.options import Option, Options, files_named, resolve
 from annotator.pipeline.choice import providers_of
 from annotator.pipeline.constraints import Constraints
 from annotator.pipeline.findings import Findings, given_annotations
@@ -29,7 +28,7 @@ class Pipeline:
         options: Values for the options of the tasks and encoders of all the models that run, and of the steps.
         other_options: Further ones that `options` may set, such as a writer's. Any other name is refused.
         requires: The bundled models that a model will require once it is trained; see `meet_requirements`.
-        steps: Those of them that the options call for follow the models.
+        steps: Each one that the options ask for runs after the models.
         decoders: Those of the asked models, in place of their own.
 
     Attributes:
@@ -58,7 +57,7 @@ class Pipeline:
         self._posteriors, self._constraints_path = posteriors, as_path(constraints) if constraints else None
         self._constraints = Constraints(self._constraints_path, self.models) if self._constraints_path else None
 
-        steps = list(steps)
+        steps = sorted(steps, key=lambda step: (step.runs_last, step.name))
         owners: list[Any] = [one for model in self.models for one in (model.task, *model.labeller.encoders)]
         own = [one for owner in (*owners, *steps) for one in owner.options if not (one.training or one.labelled)]
         self._declared = [*own, *other_options]
@@ -81,9 +80,8 @@ class Pipeline:
 
     @property
     def paths(self) -> list[Path]:
-        """The files and folders that it reads."""
-        given = (*self.options.values(), self._constraints_path)
-        return [one for one in given if isinstance(one, Path)]
+        """The files that it reads."""
+        return [*files_named(self._declared, self.options), *filter(None, [self._constraints_path])]
 
     def identity(self) -> Identity:
         """All that its results depend on, besides the records."""
@@ -144,18 +142,18 @@ class Pipeline:
         """
         findings = Findings(records)
         try:
-            yield from self._label(records, findings)
+            yield from self._run_models(records, findings)
         finally:
             findings.withdraw()
 
-    def _label(self, records: Sequence[Record], findings: Findings) -> Iterator[Labelled]:
+    def _run_models(self, records: Sequence[Record], findings: Findings) -> Iterator[Labelled]:
         batches: dict[object, Batch] = {}  # By `split`. Models that share a batch share its encodings.
         for model, providers in self._providers.items():
             is_asked, split = model in self.asked, type(model.task).split
             if not is_asked and findings.take_given(model):
                 continue
             for provider in providers:
-                if findings.show(provider):
+                if findings.put_on_records(provider):
                     batches.clear()  # An encoding may rest on the annotations that are now hidden.
             if split not in batches:
                 batches[split] = model.task.split(records)
@@ -168,11 +166,14 @@ class Pipeline:
 
     def meet_requirements(self, records: Sequence[Record]) -> None:
         """Leave the annotations of the models in `requires` with the prepared records, to train a model on them."""
-        for _, group in self.groups(records) if self.models else ():
+        if not self.models:
+            return
+        for _, group in self.groups(records):
             findings = Findings(group)
-            deque(self._label(group, findings), maxlen=0)
+            for _ in self._run_models(group, findings):
+                pass  # Only the findings are wanted.
             for model in self._required:
-                findings.show(model)
+                findings.put_on_records(model)
 
     def _results(self, records: list[Record]) -> list[Result | Note]:
         results = [blank_result(record, self.asked[0].task.content) for record in records]
@@ -188,6 +189,8 @@ class Pipeline:
                     add_posteriors(results, labelled, has_rivals)
         for step in self.steps:
             step.apply(records, results)
+            for result in results:
+                result.features.sort(key=lambda feature: feature.start)
         return [notes.get(index, result) for index, result in enumerate(results)]
 
     def _dead_end(self, record: Record, model: Model, position: int) -> Note:

@@ -13,7 +13,7 @@ from annotator.runner.journal import INPUT_TIMES, Frame, Journal
 from annotator.runner.merge import Merge
 from annotator.runner.processor import Processor, ShardRequest
 
-FAN = 16  # The search for a deadly record cuts the suspects into so many groups. Each round costs a few workers.
+SUSPECT_GROUPS = 16  # In each round of the search for a deadly record, which costs a few workers.
 MOST_DEADLY = 10
 log = logging.getLogger("annotator")
 
@@ -35,7 +35,7 @@ class PartNumber(NamedTuple):
 EVERYTHING = PartNumber(1, 1)
 
 
-def chained(checksum: int, fingerprint: int) -> int:
+def extended_checksum(checksum: int, fingerprint: int) -> int:
     """The checksum of an input, with one more shard."""
     return zlib.crc32(fingerprint.to_bytes(4), checksum)
 
@@ -77,7 +77,7 @@ class Dispatcher:
     def _requests(self, shards: Iterable[Shard], part: PartNumber) -> Iterator[tuple[int, ShardRequest]]:
         for number, shard in enumerate(shards):
             fingerprint = shard.fingerprint()
-            self.seen, self.checksum = number + 1, chained(self.checksum, fingerprint)
+            self.seen, self.checksum = number + 1, extended_checksum(self.checksum, fingerprint)
             if number % part.parts == part.number - 1:
                 self._waiting[number] = (fingerprint, shard.progress)
                 # Format 1 knew a gzip file by its end alone, which is trusted only where its time of change is too.
@@ -107,7 +107,7 @@ class Dispatcher:
         suspects = [range(counted[0])]
         while suspects and len(deadly) < MOST_DEADLY:
             among = suspects.pop()
-            step = -(-len(among) // FAN)
+            step = -(-len(among) // SUSPECT_GROUPS)
             for group in (among[start : start + step] for start in range(0, len(among), step or 1)):
                 if not isinstance(self._try(request._replace(only=group)), Killed):
                     continue

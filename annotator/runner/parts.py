@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from pathlib import Path
 from typing import IO, Any
 
 import msgspec
@@ -16,7 +17,7 @@ from annotator.files import PathLike, binary_file, complete_file, refuse_as_outp
 from annotator.identity import Identity
 from annotator.options import resolve
 from annotator.runner.chunks import INDEX
-from annotator.runner.dispatcher import Dispatcher, chained
+from annotator.runner.dispatcher import Dispatcher, extended_checksum
 from annotator.runner.journal import END, FORMAT, INPUT, INPUT_TIMES, Frame, Header, Journal, frames, read_header
 from annotator.runner.merge import Merge
 from annotator.runner.outputs import Output
@@ -66,7 +67,10 @@ class Parts:
         if missing := [str(number) for number in range(1, self.count + 1) if number not in self.paths]:
             listed = missing if len(missing) <= 30 else [*missing[:30], "..."]
             raise DataError(f"of {self.count} parts, these are missing: {', '.join(listed)}")
-        self.inputs: list[str] = [name for name, _ in self.identity[INPUT]]
+        # The identity has each name as messages show it, and `reads` has the bytes of those that are not UTF-8.
+        stored = {shown(part): part for path in self.reads for part in Path(path).parts}
+        names = (name.split("/") for name, _ in self.identity[INPUT])
+        self.inputs = ["/".join(stored.get(part, part) for part in parts) for parts in names]
         self.reads = [*self.paths.values(), *self.inputs, *self.reads]
 
     def _add(self, path: PathLike) -> None:
@@ -99,7 +103,10 @@ class Parts:
                     path, "the input's content" if ending["versions"] == first["versions"] else "versions"
                 )
         # In format 1 no other checksum covers the frames' tags.
-        if reduce(chained, (journal.shards[shard][0] for shard in range(first["shards"])), 0) != first["checksum"]:
+        if (
+            reduce(extended_checksum, (journal.shards[shard][0] for shard in range(first["shards"])), 0)
+            != first["checksum"]
+        ):
             raise DataError("one of the parts is damaged; run each shard again with --resume, which finds it")
         return first
 

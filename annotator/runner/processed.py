@@ -35,7 +35,9 @@ def processed(
     client: "Client | None" = None,
     progress: Progress = silent,
 ) -> Iterator[tuple[Iterator[bytes], Summary]]:
-    """What the work makes of each record that stands, in input order, and the summary, complete after the last.
+    """The work's bytes for each record, in input order, and the summary, which is complete once they are read.
+
+    Rejected, superseded and deleted records are left out.
 
     Args:
         content: What the inputs must hold: "sequence" or "text".

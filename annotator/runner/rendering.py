@@ -31,7 +31,8 @@ class Renderer:
         if any(writer.content not in (None, task.content) for task in self.tasks.values()):
             raise UsageError(f"the format '{writer.name}' is for {writer.content} only")
         for key, cause in optional_keys.items():
-            holders = [name for name, one in registry.plugins().writers.items() if getattr(one, f"holds_{key}")]
+            writers = registry.plugins().writers.items()
+            holders = [name for name, one in writers if getattr(one, f"holds_{key}", True)]
             if writer.name not in holders:
                 raise UsageError(f"the format '{writer.name}' has no place for {cause}; use {' or '.join(holders)}")
 

@@ -68,13 +68,13 @@ class Run:
         bound = [step for step in self.pipeline.steps if step.for_one_input]
         if bound and output.is_folder and len(self.inputs.paths) > 1:
             raise UsageError(f"{bound[0].title()} is for one input, and -o FOLDER/ takes each input for another")
-        output.prepare_folder(self.inputs.paths, self._reads)
+        output.prepare_folder(self.inputs.paths, self.reads)
         # An id can only be changed before its result is rendered, so then the rendering waits for the merge.
         on_workers = isinstance(output.writer, Writer) and not self.config.rename_duplicates
         processor = ResultProcessor(self.pipeline, renderer if on_workers else None)
         with self._journal(output.state, format=output.writer.name, shard=None, allow_empty=None) as journal:
             merge = self._merged(journal, processor, output.is_folder)
-            refuse_as_output(output.path, self._reads)  # Paths among a generator's records are only known by now.
+            refuse_as_output(output.path, self.reads)  # Paths among a generator's records are only known by now.
             output.write(merge.chunks(), renderer, on_workers)
         return self._completed(merge.summary)
 
@@ -82,6 +82,7 @@ class Run:
         check_writable(path)
         state = state_beside(path)
         self._check_inputs(state, allow_empty=True, needs_files=True)
+        refuse_as_output(path, self.reads)
         with self._journal(state, path, format=None, shard=part, allow_empty=self.config.allow_empty) as journal:
             with self._dispatcher(journal, ResultProcessor(self.pipeline, None)) as dispatcher:
                 for number, fraction in dispatcher.finished(self.inputs.shards(self.pipeline.cost), part):
@@ -90,8 +91,9 @@ class Run:
         return self._completed(summary)
 
     @property
-    def _reads(self) -> list[Path]:
-        return [*self.inputs.watch.files, *self.pipeline.paths, *map(Path, self.pipeline.digests)]
+    def reads(self) -> list[Path]:
+        model_files = map(Path, self.pipeline.digests)  # A model from a file has that path as its name.
+        return [*self.inputs.watch.files, *self.pipeline.paths, *model_files]
 
     def _check_inputs(self, state: Path | None, allow_empty: bool, needs_files: bool = False) -> None:
         if (needs_files or self.config.resume) and not (self.inputs.only_files and state):
@@ -106,16 +108,16 @@ class Run:
         settings |= {"input_format": self.config.input_format, "rename_duplicates": self.config.rename_duplicates}
         own = Identity.of_options([Option(name, "") for name in settings], settings)
         identity = self.inputs.identity() | self.pipeline.identity() | own
-        return kept_journal(state, identity, self.config.resume, self._reads, part)
+        return kept_journal(state, identity, self.config.resume, self.reads, part)
 
     @contextmanager
     def _dispatcher(self, journal: Journal, processor: Processor) -> Iterator[Dispatcher]:
-        tables = Watch(self.pipeline.paths)
+        option_files = Watch(self.pipeline.paths)
         with Pool(self.config.jobs, self.config.client) as pool:
             dispatcher = Dispatcher(processor, pool, journal)
             yield dispatcher
         self.inputs.watch.check()
-        tables.check()
+        option_files.check()
         if self.config.resume:
             log = logging.getLogger("annotator")
             log.info("resumed with %d of %d shards finished", dispatcher.reused, dispatcher.seen)

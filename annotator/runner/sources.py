@@ -1,6 +1,7 @@
 """What a Python program may give as input."""
 
 import io
+import math
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from itertools import chain, islice
 from typing import Any
@@ -52,7 +53,15 @@ def record_of(source: Any, number: int) -> Record:
         )
     if isinstance(record.id, bytes):
         raise UsageError(f"the id {record.id[:80]!r} is bytes; decode it first")
+    if isinstance(record.id, list | dict | set):
+        raise UsageError(f"an id is a string or a number, not {type(record.id).__name__}")
+    if record.id is None or (isinstance(record.id, float) and math.isnan(record.id)):  # A gap in a data frame.
+        record.id = ""
     record.id = str(record.id).encode(errors="backslashreplace").decode()
+    if not isinstance(record.labels, str | None):
+        raise UsageError(
+            f"the labels of '{record.id[:80]}' are {type(record.labels).__name__}; join them into a string"
+        )
     record.sequence = _letters(record.sequence, record.id)
     return record
 

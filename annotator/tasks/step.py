@@ -12,9 +12,12 @@ from annotator.tasks.task import Task
 class Step(ABC):
     """A run that wants the step makes one instance and sends it to the workers, where it follows all the models.
 
+    A feature that it adds has the step's name as its task. In GFF3 that is a `region`, with its type as `Name`.
+
     Attributes:
         content: What its records hold: "sequence" or "text".
-        fills: The keys of a result that it fills, and that not every output format has a place for.
+        fills: The keys of a result that it fills. A format that has no place for one is refused.
+        runs_last: It reads the features that other steps add. Otherwise steps run in the order of their names.
         for_one_input: It reads a file that belongs to one input, so it cannot serve `-o FOLDER/` with several.
     """
 
@@ -22,10 +25,11 @@ class Step(ABC):
     content: ClassVar[str] = "sequence"
     options: ClassVar[tuple[Option, ...]] = ()
     fills: ClassVar[tuple[str, ...]] = ()
+    runs_last: ClassVar[bool] = False
     for_one_input: ClassVar[bool] = False
 
     def __init__(self, options: Options, tasks: Mapping[str, Task]) -> None:
-        """Read what the options name, or raise DataError. `tasks` are those whose results it will see."""
+        """Read what the options name, or raise DataError. `tasks` are those in the results that it will get."""
         self.tasks = tasks
 
     @classmethod

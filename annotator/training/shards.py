@@ -56,7 +56,8 @@ class Shards:
         workers = self.pool.roster.slots()[: len(shards)]
         # Made by a task, a worker's shards are made again if it dies. They are dealt as 0 1 1 0 0 1..., since
         # the first ones have the longest sequences and take the longest.
-        turn = [min(index % (2 * len(workers)), ~index % (2 * len(workers))) for index in range(len(shards))]
+        there_and_back = [*range(len(workers)), *reversed(range(len(workers)))]
+        turn = [there_and_back[index % len(there_and_back)] for index in range(len(shards))]
         for number, address in enumerate(workers):
             own = [shard for shard, owner in zip(shards, turn, strict=True) if owner == number]
             submit = partial(self.pool.submit, workers=[address], allow_other_workers=True)

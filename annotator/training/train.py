@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from annotator import registry
 from annotator.cluster.pool import Pool, Progress, silent
 from annotator.files import PathLike, check_writable, is_stream, refuse_as_output
+from annotator.options import files_named
 from annotator.runner.sources import Sources, listed
 from annotator.tasks.task import Model
 from annotator.training.data import read_data
@@ -43,10 +44,10 @@ def train(
         validation: Labelled data for early stopping.
     """
     data, validation = list(listed(data)), [] if validation is None else list(listed(validation))
+    the_task, the_kind = registry.plugins().tasks[task], registry.plugins().kinds[kind]
     if output is not None:
         check_writable(output)
-        refuse_as_output(output, data, validation, grammar, list(options.values()))
-    the_task, the_kind = registry.plugins().tasks[task], registry.plugins().kinds[kind]
+        refuse_as_output(output, data, validation, grammar, files_named(the_task.options, options), *options.values())
     resolved = options_for(the_task, the_kind, options)
     required = required_by(the_task, resolved, options, declared_options(the_task, the_kind))
     sources = [data, validation] if validation else [data]

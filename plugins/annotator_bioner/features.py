@@ -40,9 +40,9 @@ def indicators(columns: Integers, bounds: Integers, width: int) -> Any:
     """The sparse matrix whose row i has ones at `columns[bounds[i]:bounds[i + 1]]`, except for -1."""
     from scipy import sparse
 
-    from annotator_bioner.kernels import without_strangers
+    from annotator_bioner.kernels import without_out_of_vocabulary
 
-    columns, bounds = without_strangers(native(columns, np.int32), native(bounds, np.int64))
+    columns, bounds = without_out_of_vocabulary(native(columns, np.int32), native(bounds, np.int64))
     return sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(bounds) - 1, width))
 
 

@@ -73,7 +73,7 @@ def numbers(table: Integers, keys: Integers) -> Integers:
 
 
 @compiled
-def without_strangers(columns: Integers, bounds: Integers) -> tuple[Integers, Integers]:
+def without_out_of_vocabulary(columns: Integers, bounds: Integers) -> tuple[Integers, Integers]:
     """The rows `columns[bounds[i]:bounds[i + 1]]` without their -1s, and their new bounds."""
     kept, ends, count = np.empty(len(columns) + 1, np.int32), np.zeros(len(bounds), np.int32), 0
     for row in range(len(bounds) - 1):

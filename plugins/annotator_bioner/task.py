@@ -40,7 +40,8 @@ from annotator_bioner.lexicon import Lexicon
 from annotator_bioner.tags import Spans, grammar_of, known_spans, spans_of, tags_of, types_of, without_overlaps
 from annotator_bioner.tokens import TOKENISED, Tokens, tokenise
 
-MOST_CHARACTERS = 1_000_000  # A record is scored at once, at up to 700 bytes a token.
+MOST_CHARACTERS = 1_000_000
+MOST_TOKENS = 300_000  # A record is scored at once, at up to 700 bytes a token.
 MOST_TYPES = 50
 
 
@@ -65,6 +66,8 @@ class BioNer(Task):
     def prepare(self, record: Record, options: Options) -> None:
         if len(record.sequence) > MOST_CHARACTERS:
             raise RecordError(f"it has {len(record.sequence):,} characters, and the limit is {MOST_CHARACTERS:,}")
+        if len(record.sequence) > MOST_TOKENS and (tokens := tokenise([record]).positions) > MOST_TOKENS:
+            raise RecordError(f"it has {tokens:,} tokens, and the limit is {MOST_TOKENS:,}")
         if "\ufffd" in record.sequence:
             record.warnings.append("it has unreadable characters; save the file as UTF-8")
 

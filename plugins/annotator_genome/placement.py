@@ -11,7 +11,7 @@ class GenomeCoordinates(Step):
     name = "genome-coordinates"
     options = (Option("genome_gff", "Genes in GFF3: also give features in genome coordinates.", Path),)
     fills = ("genome",)
-    for_one_input = True
+    runs_last = for_one_input = True
 
     def __init__(self, options: Options, tasks: Mapping[str, Task]) -> None:
         super().__init__(options, tasks)
@@ -35,7 +35,8 @@ class GenomeCoordinates(Step):
         result.genome = [_codons(*gene, [(0, len(sequence))]) for gene in genes]
         for feature in result.features:
             ends = [(feature.start, feature.start + 1), (feature.end - 1, feature.end)]
-            spans = ends if feature.type in self.tasks[feature.task].links else [(feature.start, feature.end)]
+            is_link = feature.task in self.tasks and feature.type in self.tasks[feature.task].links
+            spans = ends if is_link else [(feature.start, feature.end)]
             feature.genome = [_codons(*gene, spans) for gene in genes]
 
     def _reason(self, named: list[Cds], fitting: int, sequence: str) -> str:

@@ -19,7 +19,6 @@ from annotator.plugin import (
     Slot,
     UsageError,
     Width,
-    digest_of_files,
     indices_in,
     reach_of,
     shown,
@@ -30,14 +29,8 @@ from annotator_proteins.alphabet import LETTERS, STANDARD, mixtures
 from annotator_proteins.profile_files import READERS
 from annotator_proteins.residues import class_members
 
-
-def _digest(folder: Path) -> str | None:
-    """Of the profiles alone, since a run's outputs may lie among them."""
-    return digest_of_files(folder / name for name in _files_in(folder).values()) if folder.is_dir() else None
-
-
 PROFILES = Option(
-    "profiles", "A folder with ID.pssm, ID.hhm, ID.a3m or ID.sto for each protein.", Path, identify=_digest
+    "profiles", "A folder with ID.pssm, ID.hhm, ID.a3m or ID.sto for each protein.", Path, suffixes=tuple(READERS)
 )
 PROFILE = Slot[Floats]("profile")  # `[position, residue]`, once `Profile.prepare` has read it.
 

@@ -150,3 +150,9 @@ def test_the_scripts_give_the_local_result(bench, script):
     bench.until(lambda: not queued())
     bench.annotate("-o", "whole.gff3", "-j", 1)
     assert bench.read("out.gff3") == bench.read("whole.gff3")
+
+
+def test_sge_refuses_flags_that_its_job_would_not_request(script):
+    assert "its own way to ask for cores" in script("sge", "--cores", 8, resource_spec="h_vmem=2G")
+    assert "--memory cannot change" in script("sge", "--memory", "64GB", resource_spec="h_vmem=2G")
+    assert "--nworkers 8" in script("sge", "--cores", 8, job_extra_directives=["-pe smp 8"])

@@ -129,3 +129,23 @@ def test_names_that_are_not_utf_8(cli, label, records, tiny_model):
         == cli("report", f"{name}.jsonl", "-o", "a.html").status
         == 0
     )
+
+
+def test_whatever_is_read_is_never_an_output(cli):
+    Path("in.faa").write_text(">a\nMKV\n")
+    Path("profiles").mkdir()
+    (profile := Path("profiles/a.a3m")).write_text(">a\nMKV\n")
+    command = ("annotate", "in.faa", "-m", "barrel-profile", "--profiles", "profiles")
+    assert "is an input" in cli(*command, "--summary", profile).err
+    assert "is an input" in cli(*command, "--format", "tsv", "-o", profile).err
+    assert profile.read_text() == ">a\nMKV\n"
+
+    Path("in.jsonl").write_text('{"id": "1", "text": "IL-2 binds."}\n')
+    with pytest.raises(annotator.UsageError, match="is an input"):
+        annotator.annotate("in.jsonl").write("in.jsonl")
+    Path("queries.txt").write_text("binds\n")
+    shell = "alias a='{} -m annotator'\na search any.index --queries - -o queries.txt <queries.txt\n"
+    shell += "a annotate in.faa --format tsv -o job.log 2>>job.log"
+    ran = subprocess.run(shell.format(sys.executable), shell=True, capture_output=True, text=True)
+    assert "is an input" in ran.stderr and Path("queries.txt").read_text() == "binds\n"
+    assert "is the log of this run" in Path("job.log").read_text()

@@ -161,3 +161,9 @@ def test_strings_of_other_libraries_and_gaps(tiny_model):
     for wrong in (None, 5, b"AD"):
         with pytest.raises(UsageError, match="an input is a path"):
             annotator.annotate(wrong, models=tiny_model)
+
+
+def test_zeros_after_a_bzip2_stream_are_an_unfinished_download(cli):
+    Path("in.faa.bz2").write_bytes(bz2.compress(b">a\nMKV\n") + bytes(100))
+    outcome = cli("annotate", "in.faa.bz2", "-m", "membrane-linear")
+    assert outcome.status == 1 and "in.faa.bz2: cannot be read" in outcome.err

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 from pathlib import Path
 
@@ -154,3 +155,10 @@ def test_the_summary_as_json(cli, fasta):
     assert summary["read"] == 40 == summary["annotated"] + len(summary["rejected"])
     assert summary["models"] == {str(MODEL): annotator.load_model(MODEL).digest}
     assert summary["rejected"][0]["reason"] == "it has no sequence" and "core" in summary["versions"]["plugins"]
+
+
+def test_merge_keeps_a_name_that_is_not_utf8(cli):
+    Path(name := os.fsdecode(b"caf\xe9.faa")).write_text(">a\nMKV\n")
+    cli("annotate", name, "-m", "membrane-linear", "--shard", "1/1", "-o", "1.part")
+    cli("merge", "1.part", "-o", "merged/")
+    assert [os.fsencode(path.name) for path in Path("merged").iterdir()] == [b"caf\xe9.gff3"]

@@ -75,5 +75,8 @@ class PubTatorWriter(Writer):
         lines = [f"{id_}|t|{title.translate(_BREAKS)}", f"{id_}|a|{abstract.translate(_BREAKS)}"]
         for one in result.features:
             mention, type_ = (one.text or "").translate(_BREAKS), one.type.translate(_BREAKS)
-            lines.append(f"{id_}\t{one.start}\t{one.end}\t{mention}\t{type_}")
+            cells = [id_, str(one.start), str(one.end), mention, type_]
+            if identifier := (one.attributes or {}).get("identifier"):
+                cells.append(str(identifier).translate(_BREAKS))
+            lines.append("\t".join(cells))
         return "\n".join(lines) + "\n\n"

@@ -1,12 +1,20 @@
 """`annotator index` and `annotator search`."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import click
 
-from annotator.plugin import DataError, UsageError, check_writable, complete_file, long_command, say, suffix_of
+from annotator.plugin import (
+    DataError,
+    UsageError,
+    check_writable,
+    complete_file,
+    long_command,
+    refuse_as_output,
+    say,
+    suffix_of,
+)
 from annotator_bioner.search.building import build_index
 from annotator_bioner.search.index import RANKERS, Index, QueryError
 from annotator_bioner.search.queries import FORMATS, printable, read_queries, rendered
@@ -57,8 +65,7 @@ def search(path: str, query: str | None, queries: str | None, format_: str | Non
     if query is not None and not query.strip():
         raise UsageError("the query is empty")
     check_writable(output)
-    if Path(output).resolve() in (Path(one).resolve() for one in (path, queries) if one and one != "-"):
-        raise UsageError(f"{output} is an input, and would be overwritten")
+    refuse_as_output(output, path, queries)
     if not format_ and suffix_of(output) in (".json", ".tsv", ".csv"):
         raise UsageError(f"the formats are {', '.join(FORMATS)}; end the name {output} in one, or give --format")
     format_ = format_ or next((one for one in FORMATS if suffix_of(output) == f".{one}"), FORMATS[0])
