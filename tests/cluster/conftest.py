@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -36,7 +37,9 @@ class Bench:
     def start(self, *arguments, command=COMMAND, environment=None, **more):
         process = subprocess.Popen(
             [*command, *map(str, arguments)], cwd=self.folder, env=self.environment | (environment or {}),
-            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **more,
+            stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+            # A shell has its background jobs ignore SIGINT, and their children would inherit that.
+            **{"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)} | more,
         )  # fmt: skip
         self.started.append(process)
         return process
