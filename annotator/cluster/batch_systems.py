@@ -17,7 +17,7 @@ from annotator.cluster.local import DASK_SETTINGS, LOOPBACK
 from annotator.errors import UsageError
 
 if TYPE_CHECKING:
-    from distributed import Client
+    from distributed import Client, Security
 
 SYSTEMS = {"slurm": "SLURMCluster", "pbs": "PBSCluster", "sge": "SGECluster", "lsf": "LSFCluster"}
 
@@ -69,8 +69,7 @@ def batch_cluster(system: str, workers: int | None, given: Mapping[str, Any]) ->
         if not (settings["interface"] or {"host", "interface"} & set(scheduler)):
             scheduler["host"] = socket.gethostname()  # Otherwise Dask asks for the route to a public address.
         cluster = kind(
-            security=True,
-            shared_temp_directory=str(folder),
+            security=_security(folder),
             scheduler_options=scheduler,
             silence_logs=logging.CRITICAL,
             **settings,
@@ -82,6 +81,21 @@ def batch_cluster(system: str, workers: int | None, given: Mapping[str, Any]) ->
         keeper.submit()
         keeper.start()
         yield client
+
+
+def _security(folder: Path) -> "Security":
+    """Keys for this run, as files. dask-jobqueue's own files would be removed after their folder, with a traceback."""
+    from distributed import Security
+
+    made, files = Security.temporary(), {}
+    for name in (
+        "ca_file",
+        *(f"{role}_{part}" for role in ("client", "scheduler", "worker") for part in ("cert", "key")),
+    ):
+        (path := folder / name).touch(mode=0o600)
+        path.write_text(getattr(made, f"tls_{name}"))
+        files[f"tls_{name}"] = str(path)
+    return Security(require_encryption=True, **files)
 
 
 def _cluster_class(system: str) -> Any:
