@@ -7,7 +7,7 @@ run: $(VENV)/.installed
 	$(VENV)/bin/annotator annotate examples/proteins.faa -o out/proteins.gff3
 
 test: $(VENV)/.installed-test
-	$(VENV)/bin/pytest -q -m "not slow"
+	$(VENV)/bin/pytest -q -m "not slow" -n auto --maxprocesses 4
 
 $(VENV)/.installed: pyproject.toml
 	python3 -m venv $(VENV)

@@ -25,7 +25,7 @@ from annotator.grammar.compiler import Grammar
 from annotator.grammar.transforms import blocks_of_one_state
 from annotator.hookspecs import hookimpl
 from annotator.identity import digest_of_files
-from annotator.lattice.decoders import Decoded
+from annotator.lattice.decoders import Decoded, decode
 from annotator.lattice.lattice import Lattice
 from annotator.lattice.spans import span_probabilities
 from annotator.loading import load_models
@@ -51,10 +51,10 @@ __all__ = [
     "Options", "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark",
     "Result", "Slot", "State", "Step", "StreamWriter", "Sum", "Summary", "Task", "UsageError", "Width", "Window",
     "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled",
-    "complete_file", "digest_of_files", "gff_line", "hookimpl", "indices_in", "lines_of", "load_models", "long_command",
-    "native", "places", "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table",
-    "refuse_as_output", "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities", "suffix_of",
-    "text_file", "whole_number",
+    "complete_file", "decode", "digest_of_files", "gff_line", "hookimpl", "indices_in", "lines_of", "load_models",
+    "long_command", "native", "places", "prepare_letters", "processed", "ranges", "reach_of", "read_records",
+    "read_table", "refuse_as_output", "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities",
+    "suffix_of", "text_file", "whole_number",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -88,7 +88,7 @@ def check_kind(name: str, data: Sources, task: str = "custom", **options: Any) -
 
     whole, added = statistics(records), statistics(records[:half]) + statistics(records[half:])
     _require(np.allclose(whole, added, 1e-3, 1e-2), "the statistics of two shards must add up to those of both")
-    batch = model.task.split(records)
+    batch = model.task.split([one for one in records if model.task.group_key(one) == model.task.group_key(records[0])])
     decoded = decode(model.lattice(batch), model.decoder)
     _require(np.isfinite(decoded.log_z).all(), "each training sequence must have a path")
     if labeller.probabilistic:

@@ -17,7 +17,6 @@ import annotator
 from annotator.lattice.lanes import schedule_of
 from annotator.lattice.lattice import Lattice
 from annotator.models.networks import unet
-from annotator.pipeline import labelling
 from annotator.pipeline.labelling import groups
 from annotator.registry import plugins
 from annotator.runner.chunks import Chunk
@@ -39,7 +38,7 @@ def _time_by_stage(name: str, inputs: Path, task: str) -> Row:
 
     stages = [
         ("scoring", annotator.Model, "lattice"),
-        ("decoding", labelling, "decode"),
+        ("decoding", type(plugins().tasks[task]), "decode"),
         ("making features", type(plugins().tasks[task]), "annotate"),
         *(("writing", *where) for where in ((Renderer, "text"), (Chunk, "fill"), (Output, "write"))),
     ]
@@ -65,7 +64,7 @@ def _lanes_and_fallback() -> Iterator[Row]:
 
     with patch.object(Lattice, "marginals", watched):
         annotator.annotate(
-            [YEAST, ECOLI, DATA / "proteins/proteomes/human_membrane.fasta.gz"], tasks="membrane", jobs=1
+            [YEAST, ECOLI, DATA / "proteins/proteomes/human_membrane.fasta.gz"], tasks="membrane", jobs=1, effort="fast"
         )
     yield Row("Vector lanes in use: yeast, E. coli and human membrane proteins", f"{used / room:.0%}")
     yield Row("Of those proteins, redone in log space", f"{redone:,} of {sequences:,}")
@@ -79,11 +78,11 @@ def _network() -> Row:
     each = sum(2 * size / (unet.POOL if name in ("down", "coarse", "up") else 1) for name, size in sizes.items())
     batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins, model.task.group)]
     operations = each * model.labeller.settings["members"] * sum(batch.positions for batch in batches)
-    ours = operations / sum(seconds(partial(model.lattice, batch)) for batch in batches) / 1e9
+    ours = operations / sum(seconds(partial(model.task.first_look, batch, model)) for batch in batches) / 1e9
     left, right, product = np.ones((3, 1500, 1500), np.float32)
     peak = 2 * len(left) ** 3 / seconds(lambda: np.matmul(left, right, out=product), 5) / 1e9
     peer = f"a large float32 matrix product {peak:.0f}"
-    return Row("Scoring by the default network", f"{ours:.0f} GFLOP/s", peer, f"{ours / peak:.0%}", "50%")
+    return Row("Scoring by the small network of `membrane`", f"{ours:.0f} GFLOP/s", peer, f"{ours / peak:.0%}", "50%")
 
 
 def rows() -> Iterator[Row]:

@@ -11,6 +11,7 @@ from measuring import ANNOTATOR, DATA, YEAST, Row, cost, least, rates, records, 
 from annotator import Record
 
 ANNOTATE = [*ANNOTATOR, "annotate", "-j", 1, "-o", "out.gff3"]
+FAST = ["--effort", "fast"]
 EXAMPLES = Path(__file__).parent.parent.resolve() / "examples/proteins.faa"
 UNIPROT = 250e6
 
@@ -18,18 +19,21 @@ UNIPROT = 250e6
 def _speed(proteins: list[Record], folder: Path) -> Iterator[Row]:
     few, residues = [one.sequence for one in proteins[::100]], sum(len(one.sequence) for one in proteins)
     theirs = sum(map(len, few)) / seconds(lambda: [pyTMHMM.predict(one, compute_posterior=True) for one in few], 2)
-    costs = {name: least([*ANNOTATE, YEAST, "-m", name]) for name in ("membrane", "membrane-linear")}
-    for name, target in (("membrane", 25), ("membrane-linear", 40)):
-        yield rates(f"`-m {name}` on yeast", "residues", residues / costs[name].cpu, "pyTMHMM", theirs, target)
-    once, every = costs["membrane"], least([*ANNOTATE, YEAST])
-    ours = f"{every.cpu:.1f} s"
+    runs = {
+        "Every task on yeast": (cost([*ANNOTATE, YEAST]), 5),
+        "Every task, `--effort fast`": (once := least([*ANNOTATE, YEAST, *FAST]), 30),
+        "`-m membrane-linear`": (least([*ANNOTATE, YEAST, "-m", "membrane-linear"]), 40),
+    }
+    for work, (spent, target) in runs.items():
+        yield rates(work, "residues", residues / spent.cpu, "pyTMHMM", theirs, target)
+    every = runs["Every task on yeast"][0]
     yield Row(
-        "Every task on yeast", ours, f"`membrane` {once.cpu:.1f} s", f"{every.cpu / once.cpu:.2f}x the time", "1.5x"
+        "Time and memory of every task on yeast", f"{every.cpu:.0f} s; {every.megabytes:.0f} MB", "", "", "600 MB"
     )
     yield Row("Projected: every task on 250 million proteins like yeast's", _hours(every.cpu / len(proteins)))
 
     larger = write_copies(folder / "larger.faa", proteins, range(10 * len(proteins)))
-    yield _growth("Yeast, and ten times yeast", once, cost([*ANNOTATE, larger, "-m", "membrane"]), "linear; flat")
+    yield _growth("Yeast, and ten times yeast, `--effort fast`", once, cost([*ANNOTATE, larger, *FAST]), "linear; flat")
     titin = records(DATA / "proteins/proteomes/titin_Q8WZ42.fasta.gz")[0].sequence
     paths = [write_copies(folder / f"{n}.faa", [Record("", titin * n)], range(4)) for n in (1, 10)]
     short, long = (cost([*ANNOTATE, path]) for path in paths)
@@ -55,14 +59,17 @@ def _start(folder: Path) -> Iterator[Row]:
 
 def _esm(proteins: list[Record], folder: Path) -> Iterator[Row]:
     """Start-up is taken out by subtraction."""
-    few = proteins[::200]
+    few = proteins[::100]
     one, all_ = (write_copies(folder / f"esm{count}.faa", few, range(count)) for count in (1, len(few)))
-    models = ["-m", "membrane-esm", "-m", "disulfide-esm"]
-    spent = cost([*ANNOTATE, all_, *models]).cpu - least([*ANNOTATE, one, *models]).cpu
-    rate = sum(len(one.sequence) for one in few[1:]) / spent
-    yield Row("`membrane-esm` with `disulfide-esm`, without a GPU", f"{rounded(rate)} residues/s")
+    start_up = least([*ANNOTATE, one, "-m", "disulfide-esm"]).cpu
     mean = sum(len(one.sequence) for one in proteins) / len(proteins)
-    yield Row("Projected: those on 250 million proteins like yeast's", _hours(mean / rate))
+    for work, flags in (
+        ("Every task, `--effort best`", ["--effort", "best"]),
+        ("`-m disulfide-esm`", ["-m", "disulfide-esm"]),
+    ):
+        rate = sum(len(one.sequence) for one in few[1:]) / (cost([*ANNOTATE, all_, *flags]).cpu - start_up)
+        yield Row(f"{work}, without a GPU", f"{rounded(rate)} residues/s")
+        yield Row("Projected: that on 250 million proteins like yeast's", _hours(mean / rate))
 
 
 def rows() -> Iterator[Row]:

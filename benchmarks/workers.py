@@ -30,5 +30,10 @@ def rows() -> Iterator[Row]:
         proteins = records(ECOLI)
         paths = {n: write_copies(Path(folder, f"{n}.faa"), proteins, range(n * len(proteins))) for n in (1, 9)}
         yield _compared(
-            "`-t membrane` on E. coli", lambda n: ["annotate", paths[n], "-t", "membrane"], 1, 9, ".gff3", "90%"
+            "`-t membrane --effort fast` on E. coli",
+            lambda n: ["annotate", paths[n], "-t", "membrane", "--effort", "fast"],
+            1,
+            9,
+            ".gff3",
+            "90%",
         )

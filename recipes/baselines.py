@@ -4,16 +4,18 @@ import re
 
 import pyTMHMM
 from disulfide import SETTINGS, test_sets
-from membrane_data import deeptmhmm
+from precursors import TEST_FOLD, precursors
 
 from annotator_disulfide.jsonl import BOND, INTERCHAIN
 from annotator_membrane.topology import class_of, is_correct
 
-helical = [one for one in deeptmhmm() if class_of(one.labels) == "TM"]
-plain = [re.sub("[BJOUXZ]", "A", one.sequence) for one in helical]  # It knows the standard residues alone.
-found = [pyTMHMM.predict(sequence, compute_posterior=False).upper() for sequence in plain]
-right = sum(is_correct(one.labels, labels) for one, labels in zip(helical, found, strict=True))
-print(f"TMHMM: {right / len(helical):.1%} of {len(helical)} helical topologies right")
+tested = [one for one in precursors() if one.fold == TEST_FOLD and one.source == "deeptmhmm"]
+for name in ("TM", "GLOB"):
+    own = [one for one in tested if class_of(one.topology) == name]
+    plain = [re.sub("[BJOUXZ]", "A", one.sequence) for one in own]  # It knows the standard residues alone.
+    found = [pyTMHMM.predict(sequence, compute_posterior=False).upper() for sequence in plain]
+    right = sum(is_correct(one.topology, labels) for one, labels in zip(own, found, strict=True))
+    print(f"TMHMM: {right / len(own):.1%} of {len(own)} topologies of class {name} right")
 
 chains = test_sets(SETTINGS["disulfide-mature"])["pdb_chains"]
 print(f"no bond at all: all states right in {sum(not one.features for one in chains) / len(chains):.1%} of the chains")

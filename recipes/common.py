@@ -9,7 +9,9 @@ from typing import Any
 import msgspec
 
 import annotator
+from annotator.files import complete_file
 from annotator.formats.table import read_table
+from annotator.loading import load_grammar
 from annotator.runner.inputs import read_records
 from annotator.training.scores import Comparison
 
@@ -19,6 +21,11 @@ WORK.mkdir(parents=True, exist_ok=True)
 ESM = {"esm": "facebook/esm2_t12_35M_UR50D", "embedding_cache": WORK / "embeddings"}
 PLUGINS = Path(__file__).parent.parent / "plugins"
 SOURCES = msgspec.toml.decode(Path(__file__).with_name("sources.toml").read_bytes())
+
+
+def keep_as_json(path: Path, value: Any) -> None:
+    with complete_file(path) as file:
+        file.write(msgspec.json.encode(value))
 
 
 def records(*paths: Path) -> list[annotator.Record]:
@@ -33,6 +40,12 @@ def fields(*paths: Path) -> dict[str, dict[str, Any]]:
 
 def folds(path: Path) -> dict[str, str]:
     return dict(cells for _, cells in read_table(path, ("id", "fold")))
+
+
+def grammar_with_barrels_after_signals() -> str:
+    """`membrane`, for models too weak to tell a barrel that has no signal peptide from a soluble protein."""
+    text = load_grammar("membrane").text
+    return text.replace('"outside", "peri_long", "turn"]', '"outside"]').replace('"turn", "loop"]', '"turn"]')
 
 
 def figures(comparison: Comparison, *starts: str) -> dict[str, Any]:

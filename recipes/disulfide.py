@@ -48,7 +48,7 @@ def whole(source: str, longest: int) -> list[Record]:
         inner = [one for one in LOCATED if PLACES[one.id]["bacello_class"] in ("cytoplasm", "nucleus")]
         chosen = [replace(one, features=[], extra={PRESUMED.name: True}) for one in inner if "C" in one.sequence]
     chosen = [one for one in chosen if len(one.sequence) <= longest]
-    Pipeline([], requires=("membrane", "localisation")).meet_requirements(chosen)
+    Pipeline([], requires=("membrane", "sorting", "localisation")).meet_requirements(chosen)
     return chosen
 
 
@@ -66,7 +66,10 @@ def training_set(settings: dict[str, Any]) -> list[Record]:
     if settings.get("mature"):
         return chains
     # A chain has lost its signals, so what they would predict is unknown, and all of it may bond.
-    chains = [replace(one, annotations={"membrane": Annotation([]), "localisation": Annotation([])}) for one in chains]
+    chains = [
+        replace(one, annotations={task: Annotation([]) for task in ("membrane", "sorting", "localisation")})
+        for one in chains
+    ]
     longest = SHORT if "esm" in settings else 1500
     bonded = list(map(partly_known, whole("swissprot_2003_2005", longest)))
     # The full-length proteins are few beside the chains, and are what the model is for, so they count several times.

@@ -61,10 +61,10 @@ def proteins():
 
 @pytest.fixture(scope="session")
 def proteome(proteins, tmp_path_factory):
-    """Pieces of the example proteins, enough for several shards."""
+    """Pieces of the example proteins."""
     draw, pool = random.Random(0), list(proteins.values())
     path = tmp_path_factory.mktemp("proteome") / "proteome.faa"
-    path.write_text("".join(f">p{n}\n{draw.choice(pool)[: draw.randrange(30, 600)]}\n" for n in range(4500)))
+    path.write_text("".join(f">p{n}\n{draw.choice(pool)[: draw.randrange(30, 600)]}\n" for n in range(600)))
     return path
 
 

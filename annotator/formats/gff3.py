@@ -119,8 +119,10 @@ class GffReader(Reader):
     name = "gff3"
 
     def fit(self, head: str, suffix: str) -> Fit:
-        declared = head.lstrip().lower().startswith("##gff-version")
-        return Fit.CERTAIN if declared or _FEATURE_LINE.search(head) else Fit.NONE
+        if _FEATURE_LINE.search(head):
+            return Fit.CERTAIN
+        # Some predictors declare their own tables to be GFF3.
+        return Fit.LIKELY if head.lstrip().lower().startswith("##gff-version") else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         section = _FASTA_SECTION.search(piece.text)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from annotator.arrays import Floats, Integers
+from annotator.arrays import Flags, Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,3 +68,23 @@ class Graph:
     def tied(self, column: Integers) -> "Graph":
         """The same graph, reading other columns."""
         return replace(self, column=column)
+
+    def inner_arcs(self, start: bool, end: bool) -> Flags:
+        """Those that `opened` keeps."""
+        return ~((start & (self.source == self.states)) | (end & (self.target == self.states)))
+
+    def opened(self, start: bool, end: bool) -> "Graph":
+        """For sequences that lack their start or their end: a path may begin, or stop, in any state.
+
+        The new arcs come last, in place of the graph's own at that end. They use no rule, so the same weights serve.
+        """
+        states, boundary = np.arange(self.states), np.full(self.states, self.states)
+        kept = self.inner_arcs(start, end)
+        source, target = self.source[kept], self.target[kept]
+        if start:
+            source, target = np.append(source, boundary), np.append(target, states)
+        if end:
+            source, target = np.append(source, states), np.append(target, boundary)
+        used, renumbered = kept[self.use_arc], np.cumsum(kept) - 1
+        use_arc, use_rule = renumbered[self.use_arc[used]], self.use_rule[used]
+        return replace(self, source=source, target=target, use_arc=use_arc, use_rule=use_rule)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotator.arrays import Flags, Floats, Integers, native
+from annotator.arrays import Flags, Floats, Integers, bounds_of, native, ranges
 from annotator.lattice.graph import Graph
 
 PLAIN_TABLE_CELLS = 1 << 20
@@ -63,6 +63,24 @@ class Lattice:
         if allowed is None:
             return self
         return replace(self, allowed=allowed if self.allowed is None else allowed & self.allowed)
+
+    def opened(self, start: bool, end: bool) -> "Lattice":
+        """For sequences that lack their start or their end: a path may begin, or stop, in any state."""
+        if not (start or end):
+            return self
+        graph, kept = self.graph.opened(start, end), self.weights[self.graph.inner_arcs(start, end)]
+        return replace(self, graph=graph, weights=np.pad(kept, (0, graph.arcs - len(kept))))
+
+    def positions_of(self, sequences: Integers) -> Integers:
+        return ranges(self.bounds[sequences], np.diff(self.bounds)[sequences])
+
+    def only(self, sequences: Integers) -> "Lattice":
+        """The lattice of some of the sequences, given in ascending order."""
+        if len(sequences) == len(self.bounds) - 1:
+            return self
+        rows, bounds = self.positions_of(sequences), bounds_of(np.diff(self.bounds)[sequences])
+        allowed = None if self.allowed is None else self.allowed[rows]
+        return replace(self, scores=self.scores[rows], bounds=bounds, allowed=allowed)
 
     def best_paths(self) -> Integers:
         """The best path's state at every position, or -1 throughout a sequence with no legal path.

@@ -15,7 +15,10 @@ STRETCH = 1 << 16  # Positions whose scores are added at once.
 
 
 class Features(Protocol):
-    """The two products with X that scoring and training need, in float32."""
+    """The two products with X that scoring and training need, in float32.
+
+    Features that are zero in most rows may also have `add_scores(weights, total)`, which adds X @ weights in place.
+    """
 
     def scores(self, weights: Floats) -> Floats:
         """X @ weights."""
@@ -134,6 +137,8 @@ def summed_scores(features: Sequence[Features], weights: Sequence[Floats]) -> Fl
     for one, matrix in zip(features[1:], weights[1:], strict=True):
         if type(one) is Window and type(features[0]) is Window:
             one._add_scores(matrix, total)
+        elif hasattr(one, "add_scores") and type(features[0]) is Window:
+            one.add_scores(matrix, total)
         else:
             total = total + one.scores(matrix)
     return total

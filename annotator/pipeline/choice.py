@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from annotator import registry
 from annotator.errors import UsageError
 from annotator.loading import Models, bundled_model, default_model, load_models
+from annotator.options import Options
 from annotator.tasks.task import Model
 
 
@@ -29,7 +30,14 @@ def chosen_models(tasks: str | Sequence[str], models: Models, content: str | Non
     return chosen
 
 
-def providers_of(asked: Sequence[Model], required: Sequence[Model] = ()) -> dict[Model, list[Model]]:
+def replaced(model: Model, options: Options) -> Model:
+    """A task may run another of its bundled models under these options. A user's own file is never replaced."""
+    name = model.task.replacement(model.name, options)
+    is_replaced = name != model.name and model.digest == bundled_model(model.name).digest
+    return bundled_model(name) if is_replaced else model
+
+
+def providers_of(asked: Sequence[Model], required: Sequence[Model], options: Options) -> dict[Model, list[Model]]:
     """Every model that must run, in running order, with the models whose annotation it reads.
 
     A model gets the very models that it names, whatever else runs. Only where the user asked for one other model of
@@ -40,7 +48,7 @@ def providers_of(asked: Sequence[Model], required: Sequence[Model] = ()) -> dict
     """
 
     def provider(name: str, dependent_tasks: set[str]) -> Model:
-        named = bundled_model(name)
+        named = replaced(bundled_model(name), options)
         rivals = [model for model in asked if model.task.name == named.task.name]
         return rivals[0] if len(rivals) == 1 and named.task.name not in dependent_tasks else named
 

@@ -26,7 +26,7 @@ class _Range(NamedTuple):
 class Constraints:
     """A table of id, start, end and labels. Ranges count from 1 and include their end.
 
-    A row binds every model that has its labels.
+    A row binds every model that has its labels, unless one that it requires has them too, in its own sense.
     """
 
     def __init__(self, path: PathLike, models: Sequence[Model]) -> None:
@@ -54,11 +54,12 @@ class Constraints:
             if one.end > len(record.sequence):
                 raise RecordError(f"its constraint at {one.place} ends past its length, {len(record.sequence)}")
 
-    def mask(self, batch: Batch, model: Model) -> Flags:
+    def mask(self, batch: Batch, model: Model, required: Sequence[Model] = ()) -> Flags:
         allowed = np.ones((batch.positions, len(model.labeller.grammar.graph.labels)), bool)
         for record, first, last in zip(batch.records, batch.record_bounds, batch.record_bounds[1:], strict=False):
             for one in self._of(record):
-                if (members := _members(one.labels, model)) is not None:
+                members = _members(one.labels, model)
+                if members is not None and all(_members(one.labels, other) is None for other in required):
                     touched = (batch.ends[first:last] > one.start) & (batch.starts[first:last] < one.end)
                     allowed[first:last][touched] &= members
         return allowed

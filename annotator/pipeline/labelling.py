@@ -7,7 +7,7 @@ import numpy as np
 
 from annotator.arrays import Flags, groups_of_like_length
 from annotator.batch import Batch
-from annotator.lattice.decoders import Decoded, decode
+from annotator.lattice.decoders import Decoded
 from annotator.lattice.lattice import Lattice
 from annotator.records import Annotation, Record
 from annotator.tasks.task import Model
@@ -35,7 +35,7 @@ def groups(records: Sequence[Record], size: int) -> Iterable[list[int]]:
 
 
 def label(model: Model, batch: Batch, lattice: Lattice, decoder: str) -> Labelled:
-    decoded = decode(lattice, decoder)
+    decoded = model.task.decode_lattice(lattice, decoder)
     annotations = list(model.task.annotate(batch, decoded, model))
     log_z = np.bincount(batch.owners, decoded.log_z, len(batch.records))
     for annotation, total in zip(annotations, log_z.tolist(), strict=True):

@@ -1,6 +1,6 @@
 """The one way of a record through the models. Annotation, evaluation, training and indexing all take it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from annotator.files import PathLike, as_path
 from annotator.identity import Identity
 from annotator.loading import bundled_model
 from annotator.options import Option, Options, files_named, resolve
-from annotator.pipeline.choice import providers_of
+from annotator.pipeline.choice import providers_of, replaced
 from annotator.pipeline.constraints import Constraints
 from annotator.pipeline.findings import Findings, given_annotations
 from annotator.pipeline.labelling import Labelled, groups, label
@@ -48,11 +48,13 @@ class Pipeline:
         constraints: PathLike | None = None,
         posteriors: bool = False,
     ) -> None:
-        self.asked, self.tasks = list(asked), {model.task.name: model.task for model in asked}
-        self._required = [bundled_model(name) for name in requires]
-        self._providers = providers_of(self.asked, self._required)
+        options = options or {}
+        self.asked = [replaced(model, options) for model in asked]
+        self.tasks = {model.task.name: model.task for model in asked}
+        self._required = [replaced(bundled_model(name), options) for name in requires]
+        self._providers = providers_of(self.asked, self._required, options)
         self.models = list(self._providers)
-        self._decoders = {model: model.decoders(decoders) for model in asked}
+        self._decoders = {model: model.decoders(decoders) for model in self.asked}
         self._decoder_names = [decoders] if isinstance(decoders, str) else list(decoders)
         self._posteriors, self._constraints_path = posteriors, as_path(constraints) if constraints else None
         self._constraints = Constraints(self._constraints_path, self.models) if self._constraints_path else None
@@ -61,7 +63,7 @@ class Pipeline:
         owners: list[Any] = [one for model in self.models for one in (model.task, *model.labeller.encoders)]
         own = [one for owner in (*owners, *steps) for one in owner.options if not (one.training or one.labelled)]
         self._declared = [*own, *other_options]
-        self.options = resolve(options or {}, self._declared, {})
+        self.options = resolve(options, self._declared, {})
         self.steps = [self._started(step) for step in steps if step.wanted(self.options, self.tasks)]
 
     def _started(self, step: type[Step]) -> Step:
@@ -131,8 +133,13 @@ class Pipeline:
 
     def groups(self, records: Sequence[Record]) -> Iterator[tuple[list[int], list[Record]]]:
         """The records that `label` should take together, with their indices."""
-        for indices in groups(records, min(model.task.group for model in self.models)):
-            yield indices, [records[index] for index in indices]
+        alike: dict[Hashable, list[int]] = {}
+        for index, record in enumerate(records):
+            alike.setdefault(tuple(model.task.group_key(record) for model in self.models), []).append(index)
+        for members in alike.values():
+            for places in groups([records[index] for index in members], min(one.task.group for one in self.models)):
+                indices = [members[place] for place in places]
+                yield indices, [records[index] for index in indices]
 
     def label(self, records: Sequence[Record]) -> Iterator[Labelled]:
         """What each model makes of a group of prepared records, under each of its decoders.
@@ -158,7 +165,8 @@ class Pipeline:
             if split not in batches:
                 batches[split] = model.task.split(records)
             batch = batches[split]
-            lattice = model.lattice(batch).masked(self._constraints.mask(batch, model) if self._constraints else None)
+            mask = self._constraints.mask(batch, model, providers) if self._constraints else None
+            lattice = model.lattice(batch).masked(mask)
             for decoder in self._decoders.get(model, [model.decoder]):
                 labelled = label(model, batch, lattice, decoder)
                 yield labelled

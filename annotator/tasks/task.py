@@ -3,7 +3,7 @@
 import hashlib
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -15,7 +15,7 @@ from annotator.arrays import Flags, Floats
 from annotator.batch import Batch
 from annotator.files import PathLike, complete_file
 from annotator.grammar.compiler import Grammar
-from annotator.lattice.decoders import Decoded, check_decoder
+from annotator.lattice.decoders import Decoded, check_decoder, decode
 from annotator.lattice.lattice import Lattice
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
@@ -81,6 +81,10 @@ class Task(ABC):
         """The bundled models that run first. Each one's `Annotation` is in `record.annotations`, by its task."""
         return ()
 
+    def replacement(self, model: str, options: Options) -> str:
+        """The bundled model that runs in place of this bundled one. The options are as given, without defaults."""
+        return model
+
     def check_file(self, records: Sequence[Record], options: Options) -> None:  # noqa: B027
         """Raise DataError if the first records of a file show that all of it is the wrong thing."""
 
@@ -116,6 +120,19 @@ class Task(ABC):
     def permitted(self, batch: Batch, model: "Model") -> Flags | None:
         """`[position, label]`: what decoding may choose, given what other tasks found. None permits all."""
         return None
+
+    def group_key(self, record: Record) -> Hashable:
+        """Prepared records share a batch only if this is equal, so that `lattice_of` can treat them all alike."""
+        return None
+
+    def lattice_of(self, batch: Batch, model: "Model") -> Lattice:
+        """What is decoded: the model's scores for the batch, under the mask of `permitted`."""
+        lattice = model.labeller.lattice(model.weights, model.labeller.encode(batch), batch.bounds)
+        return lattice.masked(self.permitted(batch, model))
+
+    def decode_lattice(self, lattice: Lattice, decoder: str) -> Decoded:
+        """A task may revise the named decoder's labels."""
+        return decode(lattice, decoder)
 
     def foreign_labels(self, record: Record, labels: Sequence[str]) -> set[str]:
         """What the record's annotation uses that these labels lack."""
@@ -181,8 +198,7 @@ class Model:
             encoder.prepare(record, options)
 
     def lattice(self, batch: Batch) -> Lattice:
-        lattice = self.labeller.lattice(self.weights, self.labeller.encode(batch), batch.bounds)
-        return lattice.masked(self.task.permitted(batch, self))
+        return self.task.lattice_of(batch, self)
 
     @cached_property
     def digest(self) -> str:

@@ -50,6 +50,9 @@ def evaluate(
             for trial, more in outcome.items():
                 verdicts.setdefault(trial, []).extend(more)
             progress(f"{sum(map(len, shards[:number])):,} records", number / len(shards))
-    trials = [(model, decoder) for model in loaded for decoder in model.decoders(decoders)]
-    scores = [score(model.name, decoder, verdicts[loaded.index(model), decoder]) for model, decoder in trials]
+    scores = [
+        score(model.name, decoder, verdicts[index, decoder])
+        for index, model in enumerate(pipeline.asked)
+        for decoder in model.decoders(decoders)
+    ]
     return Comparison(scores, known.rejected)

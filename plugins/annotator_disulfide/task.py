@@ -27,6 +27,7 @@ from annotator.plugin import (
     RecordError,
     Task,
     bounds_of,
+    code_points,
     segment_measures,
 )
 from annotator_disulfide import pairing
@@ -35,7 +36,15 @@ from annotator_disulfide.jsonl import BOND, BONDS_UNKNOWN, INTERCHAIN
 from annotator_disulfide.localisation import MATURE, Located
 from annotator_disulfide.pairs import candidates, features
 from annotator_disulfide.surroundings import Neighbour, Surroundings
-from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, UNPLACED, Esm, check_protein_file, clean_protein
+from annotator_proteins import (
+    ENCODER_OPTIONS,
+    PROTEIN_OPTIONS,
+    UNCERTAIN_ENDS,
+    UNPLACED,
+    Esm,
+    check_protein_file,
+    clean_protein,
+)
 
 LOCALISED = Option("localised", "Feed predicted localisation to both steps for bonds.", default=True, training=True)
 MOST_CYSTEINES = 30_000  # Each takes 10 KB while it is scored. Titin has 513.
@@ -61,7 +70,7 @@ class Disulfide(Task):
     def requires(self, options: Options) -> tuple[str, ...]:
         if options["mature"]:
             return ("localisation-mature",) if options["localised"] else ()
-        return ("membrane", "localisation") if options["localised"] else ("membrane",)
+        return ("membrane", "sorting", "localisation") if options["localised"] else ("membrane", "sorting")
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:
         check_protein_file(records, options)
@@ -87,7 +96,7 @@ class Disulfide(Task):
                 raise RecordError(
                     f"its bond {ends[0] + 1}-{ends[1] + 1} does not join cysteines; positions count from 1"
                 )
-            elif ends[0] == ends[1] or "interchain" in (feature.text or "").lower():
+            elif ends[0] == ends[1] or "interchain" in (feature.text or "").lower() or _is_uncertain(feature, record):
                 open_.update(ends)
             else:
                 pairs.add(ends)
@@ -132,6 +141,9 @@ class Disulfide(Task):
             return None
         chains = Chains(batch.records, True)
         exposed = chains.exposed[chains.symbols == CYSTEINE]
+        if "sorting" in model.requires:  # A cysteine that is cut off, or that carries a lipid, is in no bond.
+            sorted_ = "".join(one.annotations["sorting"].labels or "R" * len(one.sequence) for one in batch.records)
+            exposed &= np.isin(code_points(sorted_)[chains.symbols == CYSTEINE], code_points("RW"))
         return np.column_stack([np.ones_like(exposed), exposed])
 
     def fit_parts(
@@ -191,6 +203,10 @@ class Disulfide(Task):
             if len(true) <= 5:
                 measures["given states, pattern of 2 to 5 bonds right"] = (right == len(true), 1)
         return measures
+
+
+def _is_uncertain(bond: Feature, record: Record) -> bool:
+    return not {(bond.type, bond.start), (bond.type, bond.end)}.isdisjoint(UNCERTAIN_ENDS.get(record, []))
 
 
 def _ends(record: Record, type_: str) -> list[int]:

@@ -1,15 +1,17 @@
-"""Membrane topology: signal peptides, helices, barrel strands and sides."""
+"""Membrane topology, and the signals that sort a protein and anchor it."""
 
 from pathlib import Path
 
-from annotator.plugin import BundledModel, Task, Writer, hookimpl
+from annotator.plugin import BundledModel, Reader, Task, Writer, hookimpl
 from annotator_membrane.formats import DeepTmhmm, PhobiusShort, ThreeLines, TmhmmLong, TmhmmShort
+from annotator_membrane.regions import Regions
+from annotator_membrane.sorting import Sorting
 from annotator_membrane.task import Membrane
 
 
 @hookimpl
 def annotator_tasks() -> list[Task]:
-    return [Membrane()]
+    return [Membrane(), Sorting()]
 
 
 @hookimpl
@@ -18,5 +20,5 @@ def annotator_models() -> list[BundledModel]:
 
 
 @hookimpl
-def annotator_formats() -> list[Writer]:
-    return [TmhmmShort(), TmhmmLong(), PhobiusShort(), ThreeLines(), DeepTmhmm()]
+def annotator_formats() -> list[Reader | Writer]:
+    return [Regions(), TmhmmShort(), TmhmmLong(), PhobiusShort(), ThreeLines(), DeepTmhmm()]

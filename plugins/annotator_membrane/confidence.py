@@ -5,7 +5,7 @@ sigmoid(a logit(p) + b), fitted to proteins that the model was not trained on.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -14,6 +14,11 @@ from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of
 
 CURVES = (*LABELS, *(f"class {name}" for name in CLASSES))  # The rows of a model's part "calibration".
 SUREST = 0.9995
+
+
+def by_label(labels: Sequence[str], posteriors: Floats) -> dict[str, Floats]:
+    """The columns of the posteriors, with zeros for each label that the grammar lacks."""
+    return dict.fromkeys(LABELS, np.zeros(len(posteriors), np.float32)) | dict(zip(labels, posteriors.T, strict=True))
 
 
 def of_classes(posteriors: Mapping[str, Floats], starts: Integers) -> Floats:
@@ -54,12 +59,12 @@ def outcomes(true: str, found: Annotation) -> Iterator[tuple[str, float, bool]]:
             yield label, feature.score or 0.0, right
 
 
-def fitted(judged: Iterable[tuple[str, float, bool]]) -> Floats:
+def fitted(judged: Iterable[tuple[str, float, bool]], names: Sequence[str] = CURVES) -> Floats:
     """The curves. A prior keeps one with few outcomes near a = 1 and b = 0, where it changes nothing."""
     from scipy.optimize import minimize
 
     rows, curves = list(judged), []
-    for name in CURVES:
+    for name in names:
         raw, right = np.array([row[1:] for row in rows if row[0] == name], float).reshape(-1, 2).T
         curves.append(minimize(_loss, [1, 0], (_logit(raw), 2 * right - 1), bounds=[(0.05, None), (None, None)]).x)
     return np.array(curves, np.float32)

@@ -1,6 +1,7 @@
 """The `membrane` task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ from annotator.plugin import (
     Grammar,
     Integers,
     Labeller,
+    Lattice,
     Look,
     Measures,
     Model,
@@ -24,14 +26,15 @@ from annotator.plugin import (
     Options,
     Place,
     Record,
-    RecordError,
     annotations_of,
     runs,
 )
-from annotator_membrane import confidence
-from annotator_membrane.known import KEYS, uniprot_label
+from annotator_membrane import candidates, confidence, hand_over
+from annotator_membrane.cascade import Cascade, on_demand
+from annotator_membrane.class_first import within_likeliest_class
+from annotator_membrane.known import uniprot_label, with_doubts
 from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of, is_correct
-from annotator_proteins import UNPLACED, ProteinTask, Residues
+from annotator_proteins import Esm, Residues, Stretch, missing_ends
 
 SOFT_BORDERS = Option(
     "soft_borders",
@@ -44,10 +47,10 @@ SOFT_BORDERS = Option(
 )
 
 
-class Membrane(ProteinTask):
+class Membrane(Cascade):
     name = "membrane"
     default_model = "membrane"
-    options = (*ProteinTask.options, SOFT_BORDERS)
+    options = (*Cascade.options, SOFT_BORDERS)
     feature_types: ClassVar = {
         "S": "signal_peptide",
         "I": "inside",
@@ -79,9 +82,8 @@ class Membrane(ProteinTask):
         return {"decoder": "label-viterbi", "variance": 0.05} | ({"iterations": 20} if kind.is_network else {})
 
     def prepare_known(self, record: Record, options: Options) -> None:
-        if unplaced := KEYS.intersection(UNPLACED.get(record, [])):
-            raise RecordError(f"an end of its {min(unplaced)} is unknown")
         super().prepare_known(record, options)
+        record.labels = record.labels and with_doubts(record.labels, record)
 
     def label_of(self, feature: Feature, record: Record) -> str | None:
         by_term = {terms[0]: type_ for type_, terms in reversed(self.terms.items())}
@@ -98,8 +100,8 @@ class Membrane(ProteinTask):
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
         if kind.generative:
             return super().encoders(options, kind)
-        if options["profiles"] or options["esm"]:
-            return [*super().encoders(options, kind), Place(steps=15, step=5) if options["esm"] else Place()]
+        if options["profiles"] or options["esm"] or options.get("language_model"):
+            return [*super().encoders(options, kind), Place() if options["profiles"] else Place(steps=15, step=5)]
         bands = 0 if kind.is_network else 3
         return [Residues(options["window"], classes=True, bands=bands), Place(steps=15, step=5)]
 
@@ -122,6 +124,31 @@ class Membrane(ProteinTask):
             allowed[border[moves] + distance] |= left[moves]
         return allowed
 
+    def first_look(self, batch: Batch, model: Model) -> Lattice:
+        """A fragment may begin or end in any state, and has no signal peptide if it lacks its start."""
+        lattice, missing = super().first_look(batch, model), missing_ends(batch.records[0])  # They are all alike.
+        if missing.start:
+            lattice = lattice.masked(np.tile(np.array(lattice.graph.labels) != "S", (batch.positions, 1)))
+        return lattice.opened(*missing)
+
+    def stretches(self, batch: Batch, posteriors: Mapping[str, Floats], model: Model) -> list[list[Stretch]]:
+        if isinstance(on_demand(model), Esm):
+            return candidates.of_topology_in_context(batch, posteriors)
+        found = candidates.of_topology(batch, posteriors)
+        for stretches, (first, last) in zip(found, pairwise(batch.bounds), strict=True):
+            if stretches and hand_over.PART in model.parts:
+                own = {label: column[first:last] for label, column in posteriors.items()}
+                if not hand_over.is_worth_it(
+                    model.parts[hand_over.PART], own, sum(end - start for start, end in stretches)
+                ):
+                    stretches.clear()
+        return found
+
+    def decode_lattice(self, lattice: Lattice, decoder: str) -> Decoded:
+        """The other decoders stay as they are defined, so that they can be compared."""
+        decoded = super().decode_lattice(lattice, decoder)
+        return within_likeliest_class(decoded, decoder) if decoder == "label-viterbi" else decoded
+
     def fit_parts(
         self, model: Model, records: Sequence[Record], held_out: Sequence[Record], options: Options
     ) -> dict[str, Floats]:
@@ -133,8 +160,9 @@ class Membrane(ProteinTask):
         return {"calibration": confidence.fitted(judged)} if judged else {}
 
     def check_parts(self, model: Model) -> None:
-        if any(part.shape != (len(confidence.CURVES), 2) for part in model.parts.values()):
-            raise ValueError("its calibration has the wrong shape")
+        for name, part in model.parts.items():
+            if part.shape != ((hand_over.WEIGHTS,) if name == hand_over.PART else (len(confidence.CURVES), 2)):
+                raise ValueError(f"its {name} has the wrong shape")
 
     def scores(self, decoded: Decoded, edges: Integers, model: Model) -> Floats:
         curve = np.array([LABELS.index(label) for label in decoded.lattice.graph.labels])[decoded.labels[edges[:-1]]]
@@ -143,8 +171,7 @@ class Membrane(ProteinTask):
     def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
         annotations, starts = super().annotate(batch, decoded, model), batch.bounds[:-1]
         classes = [class_of(annotation.labels or "") for annotation in annotations]
-        posteriors = dict.fromkeys(LABELS, np.zeros(batch.positions, np.float32))
-        posteriors |= zip(decoded.lattice.graph.labels, decoded.posteriors.T, strict=True)
+        posteriors = confidence.by_label(decoded.lattice.graph.labels, decoded.posteriors)
         chosen = np.array([CLASSES.index(name) for name in classes], int)
         raw = confidence.of_classes(posteriors, starts)[np.arange(len(chosen)), chosen]
         numbers = {
@@ -159,7 +186,7 @@ class Membrane(ProteinTask):
         for annotation, name, row in zip(annotations, classes, rows, strict=True):
             annotation.attributes["membrane_class"] = name
             annotation.attributes.update(zip(numbers, row, strict=True) if model.labeller.probabilistic else ())
-        return annotations
+        return self.with_provenance(annotations, batch, model)
 
     def matches(self, true: Feature, found: Feature) -> bool:
         """A helix or strand must overlap the true one as in a correct topology, and a side at all."""

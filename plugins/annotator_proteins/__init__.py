@@ -11,21 +11,25 @@ from annotator_proteins.alphabet import (
     mixtures,
 )
 from annotator_proteins.esm import Esm
+from annotator_proteins.fragments import FRAGMENTS, missing_ends, note_missing_ends
+from annotator_proteins.language_model import LanguageModel
 from annotator_proteins.profiles import PROFILE, PROFILES, Profile
 from annotator_proteins.residues import Residues, class_members, substituted, symbols_of
+from annotator_proteins.stretches import Stretch, merged
 from annotator_proteins.task import ENCODER_OPTIONS, ProteinTask
-from annotator_proteins.uniprot import UNPLACED, UniProt
+from annotator_proteins.uniprot import UNCERTAIN_ENDS, UNPLACED, UniProt
 
 __all__ = [
-    "BACKGROUND", "ENCODER_OPTIONS", "LETTERS", "PROFILE", "PROFILES", "PROTEIN_OPTIONS", "STANDARD", "UNPLACED", "Esm",
-    "Profile", "ProteinTask", "Residues", "check_protein_file", "class_members", "clean_protein", "mixtures",
+    "BACKGROUND", "ENCODER_OPTIONS", "FRAGMENTS", "LETTERS", "PROFILE", "PROFILES", "PROTEIN_OPTIONS", "STANDARD",
+    "UNCERTAIN_ENDS", "UNPLACED", "Esm", "LanguageModel", "Profile", "ProteinTask", "Residues", "Stretch",
+    "check_protein_file", "class_members", "clean_protein", "merged", "missing_ends", "mixtures", "note_missing_ends",
     "substituted", "symbols_of",
 ]  # fmt: skip
 
 
 @hookimpl
 def annotator_encoders() -> list[type[Encoder]]:
-    return [Residues, Profile, Esm]
+    return [Residues, Profile, Esm, LanguageModel]
 
 
 @hookimpl

@@ -2,6 +2,8 @@
 
 import hashlib
 import logging
+import sys
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -29,6 +31,7 @@ from annotator.plugin import (
     complete_file,
 )
 from annotator_proteins.esm_weights import PINS, Weights
+from annotator_proteins.stretches import Stretch, Vectors, View, views
 
 
 def _identity(location: str) -> str:
@@ -78,7 +81,7 @@ class _Source(NamedTuple):
 
 
 _SOURCE = Slot[_Source]("esm")
-_EMBEDDINGS = Slot[dict[str, Embedding]]("esm embeddings")  # By the identity of the weights.
+_EMBEDDINGS = Slot[dict[tuple[str, str], Embedding]]("esm embeddings")  # By the weights' identity and the residues.
 
 
 class Esm(Encoder, frozen=True):
@@ -89,6 +92,7 @@ class Esm(Encoder, frozen=True):
         whole: Each position also gets the mean over its protein.
         revision, weights: The hub's revision that it was trained on, and the identity of those weights. An older
             model has neither, and gets the pinned revision.
+        on_demand: The vectors are zero but in the stretches that the task hands over.
     """
 
     name = "esm"
@@ -100,6 +104,7 @@ class Esm(Encoder, frozen=True):
     heads: int = 0
     revision: str | msgspec.UnsetType | None = msgspec.UNSET
     weights: str | msgspec.UnsetType = msgspec.UNSET
+    on_demand: bool | msgspec.UnsetType = msgspec.UNSET
 
     @classmethod
     def of(cls, options: Options, kind: type[Labeller], whole: bool = False) -> Self:
@@ -123,16 +128,17 @@ class Esm(Encoder, frozen=True):
         weights, sizes = Weights(self.model), {"dimensions": first.vectors.shape[1], "heads": first.attention.shape[2]}
         return msgspec.structs.replace(self, revision=weights.hub_revision(), weights=weights.identity(), **sizes)
 
-    def embedding(self, record: Record) -> Embedding:
-        """It stays with the record, so tasks share it."""
+    def embedding(self, record: Record, residues: str | None = None) -> Embedding:
+        """Of the protein, or of some of its residues seen alone. It stays with the record, so tasks share it."""
         location, device, folder = _SOURCE[record]
         weights = (
             Weights(self.model, self.revision or None) if location in (None, self.model) else Weights(str(location))
         )
-        embeddings = _EMBEDDINGS.setdefault(record, {})
-        if (identity := weights.identity()) not in embeddings:
-            embeddings[identity] = _embedding(record.sequence, weights, device, folder)
-        found = embeddings[identity]
+        embeddings, identity = _EMBEDDINGS.setdefault(record, {}), weights.identity()
+        residues = residues or record.sequence
+        if (identity, residues) not in embeddings:
+            embeddings[identity, residues] = _embedding(residues, weights, device, folder)
+        found = embeddings[identity, residues]
         if self.dimensions not in (0, found.vectors.shape[1]):
             raise UsageError(f"this model was trained on {self.model}, and {location} is an ESM-2 of another size")
         if (trained_on := self.weights or (self.model if self.model in PINS else identity)) != identity:
@@ -140,7 +146,18 @@ class Esm(Encoder, frozen=True):
         return found
 
     def encode(self, batch: Batch) -> Features:
+        if self.on_demand:
+            return self.within(batch, [[] for _ in batch.owners])
         return DenseWindow(self._vectors(batch), batch.bounds, 0)
+
+    def within(self, batch: Batch, stretches: Sequence[Iterable[Stretch]]) -> Features:
+        """The features for these stretches of residues in each of the batch's sequences, and zeros elsewhere."""
+
+        def embed(view: View) -> Floats:
+            return self.embedding(batch.records[view.owner], view.residues).vectors
+
+        # ESM-2 cuts a long stretch into its own windows.
+        return Vectors(views(batch, stretches, longest=sys.maxsize), embed, batch.positions, self.width)
 
     def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
         """Each protein loses some dimensions."""

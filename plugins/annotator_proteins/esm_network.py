@@ -11,6 +11,7 @@ import transformers
 from annotator.plugin import Floats, UsageError
 from annotator_proteins.alphabet import STANDARD
 from annotator_proteins.esm_weights import Weights, not_loaded
+from annotator_proteins.stretches import even_cuts
 
 LONGEST = 1022  # The most residues that ESM-2 saw at once in its training.
 MARGIN = 128  # What a window sees beyond the stretch that is kept from it.
@@ -73,7 +74,7 @@ def embed(sequence: str, weights: Weights, device: str, reach: int) -> tuple[Flo
     heads = model.config.num_hidden_layers * model.config.num_attention_heads
     vectors = np.empty((len(tokens), model.config.hidden_size), np.float16)
     attention = np.zeros((len(cysteines), min(reach, len(cysteines)), heads), np.float16)
-    for start, end in pairwise(_cuts(len(tokens))):
+    for start, end in pairwise(even_cuts(len(tokens), LONGEST, MARGIN).tolist()):
         low, high = max(start - MARGIN, 0), min(end + MARGIN, len(tokens))
         first, kept, after, last = np.searchsorted(cysteines, [low, start, end, high])
         maps: list[Any] = []
@@ -88,10 +89,3 @@ def embed(sequence: str, weights: Weights, device: str, reach: int) -> tuple[Flo
             both_ways = (among[:, own, later] + among[:, later, own]).T
             attention[first + own, : len(both_ways)] = both_ways
     return vectors, attention
-
-
-def _cuts(length: int) -> list[int]:
-    """Borders of even stretches, each short enough to be seen with its margins."""
-    inner = length - 2 * MARGIN
-    count = -(-inner // (LONGEST - 2 * MARGIN))
-    return [0, *(MARGIN + inner * index // count for index in range(1, count)), length]

@@ -5,7 +5,19 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from annotator.plugin import Batch, Encoder, Features, Floats, Integers, Record, Width, Window, indices_in, reach_of
+from annotator.plugin import (
+    Batch,
+    Encoder,
+    Features,
+    Floats,
+    Integers,
+    Record,
+    Width,
+    Window,
+    bounds_of,
+    indices_in,
+    reach_of,
+)
 from annotator_proteins.alphabet import BACKGROUND, LETTERS, STANDARD, mixtures
 
 # Residues that behave alike share a weight too, so that a rare one learns from the common ones.
@@ -56,10 +68,10 @@ class Residues(Encoder, frozen=True):
         return self._design.shape[2]
 
     def encode(self, batch: Batch) -> Features:
-        return self._window(batch, symbols_of(batch.records))
+        return self._window(batch, _symbols_at(batch))
 
     def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
-        return self._window(batch, substituted(symbols_of(batch.records), share, random))
+        return self._window(batch, substituted(_symbols_at(batch), share, random))
 
     def _window(self, batch: Batch, symbols: Integers) -> Features:
         return Window(symbols, len(LETTERS), batch.bounds, self._offsets, self._design.reshape(-1, self.width))
@@ -68,6 +80,15 @@ class Residues(Encoder, frozen=True):
 def symbols_of(records: Sequence[Record]) -> Integers:
     """The place in LETTERS of each residue, end to end."""
     return indices_in(LETTERS, "".join(record.sequence for record in records))
+
+
+def _symbols_at(batch: Batch) -> Integers:
+    """Those of the batch's positions, which may be only some of the residues."""
+    symbols = symbols_of(batch.records)
+    if len(symbols) == batch.positions:
+        return symbols
+    firsts = bounds_of(len(record.sequence) for record in batch.records)[batch.owners]
+    return symbols[np.repeat(firsts, np.diff(batch.bounds)) + batch.starts]
 
 
 def substituted(symbols: Integers, share: float, random: np.random.Generator) -> Integers:

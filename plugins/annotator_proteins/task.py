@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from annotator.plugin import Encoder, Labeller, LetterTask, Option, Options, Record
+from annotator.plugin import Encoder, Labeller, LetterTask, Option, Options, Record, UsageError
 from annotator_proteins.alphabet import PROTEIN_OPTIONS, check_protein_file, clean_protein
 from annotator_proteins.esm import ESM_OPTIONS, Esm
+from annotator_proteins.language_model import LANGUAGE_MODEL, LanguageModel
 from annotator_proteins.profiles import PROFILES, Profile
 from annotator_proteins.residues import Residues
 
@@ -15,9 +16,9 @@ ENCODER_OPTIONS = tuple(replace(one, training=True) for one in (PROFILES, *ESM_O
 
 
 class ProteinTask(LetterTask):
-    """It cleans proteins as the bundled tasks do, and its models see residues, profiles or ESM-2's embeddings."""
+    """It cleans proteins as the bundled tasks do, and its models see residues, profiles or embeddings."""
 
-    options: ClassVar[tuple[Option, ...]] = (*LetterTask.options, *PROTEIN_OPTIONS, *ENCODER_OPTIONS)
+    options: ClassVar[tuple[Option, ...]] = (*LetterTask.options, *PROTEIN_OPTIONS, *ENCODER_OPTIONS, LANGUAGE_MODEL)
     record_term = "polypeptide"
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:
@@ -27,6 +28,10 @@ class ProteinTask(LetterTask):
         clean_protein(record, options)
 
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
+        if options.get("language_model"):
+            if kind.generative or options["esm"] or options["profiles"]:
+                raise UsageError("--language-model goes with neither an HMM, nor --esm, nor --profiles")
+            return [Residues(options["window"], classes=True), LanguageModel()]
         if options["esm"]:
             return [Esm.of(options, kind)]
         encoder = Profile if options["profiles"] else Residues

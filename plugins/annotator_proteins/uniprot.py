@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from annotator.plugin import Feature, Fit, Note, Piece, Reader, Record, Remark, Slot
+from annotator_proteins.fragments import MISSING, Missing
 
 UNPLACED = Slot[list[str]]("unplaced")  # The types of the known features whose place is unknown.
+UNCERTAIN_ENDS = Slot[list[tuple[str, int]]]("uncertain ends")  # A feature's type, and a border written as in ?20.
 _ENTRY = re.compile(r"^(?=ID   )", re.MULTILINE)
 
 
@@ -42,20 +44,20 @@ class UniProt(Reader):
 
 
 def _record(entry: Any, source: str, line: int) -> Record:
-    from Bio.SeqFeature import UnknownPosition
+    from Bio.SeqFeature import UncertainPosition, UnknownPosition
 
-    features, unplaced = [], []
-    for feature in entry.features:
-        place, note = (
-            feature.location,
-            feature.qualifiers.get("note") or feature.qualifiers.get("description"),
-        )
-        if place.ref:  # It belongs to another isoform.
-            continue
-        if isinstance(place.start, UnknownPosition) or isinstance(place.end, UnknownPosition):
-            unplaced.append(feature.type)
+    record = Record(entry.accessions[0], entry.sequence, entry.entry_name, source, line)
+    record.features, UNPLACED[record], UNCERTAIN_ENDS[record] = [], [], []
+    for feature in (one for one in entry.features if not one.location.ref):  # The others belong to another isoform.
+        note = feature.qualifiers.get("note") or feature.qualifiers.get("description")
+        ends = (feature.location.start, feature.location.end)
+        start, end = (None if isinstance(one, UnknownPosition) else int(one) for one in ends)
+        if start is None or end is None:
+            UNPLACED[record].append(feature.type)
         else:
-            features.append(Feature("", feature.type, int(place.start), int(place.end), note))
-    record = Record(entry.accessions[0], entry.sequence, entry.entry_name, source, line, features=features)
-    UNPLACED[record] = unplaced
+            record.features.append(Feature("", feature.type, start, end, note))
+            UNCERTAIN_ENDS[record] += [(feature.type, int(one)) for one in ends if isinstance(one, UncertainPosition)]
+    if re.search(r"Flags:[\w; ]* Fragments?;|\(Fragments?\)", entry.description):
+        cuts = [one.start for one in record.features if one.type == "NON_TER"]
+        MISSING[record] = Missing(min(cuts) == 0, max(cuts) > 0) if cuts else Missing.either_end(entry.sequence)
     return record

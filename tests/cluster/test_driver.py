@@ -68,6 +68,7 @@ def test_a_full_disk_keeps_the_finished_shards(bench):
     finishes_as_an_unbroken_run(bench)
 
 
+@pytest.mark.slow
 def test_a_read_only_installation_and_home(bench):
     site = bench.folder / "site"
     shutil.copytree(Path(annotator.__file__).parent, site / "annotator", ignore=shutil.ignore_patterns("__pycache__"))

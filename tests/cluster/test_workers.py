@@ -43,6 +43,7 @@ def test_a_worker_killed_in_training_changes_nothing(monkeypatch):
     assert_array_equal(hurt.weights, annotator.train(records, "custom", "crf", iterations=6, jobs=1).weights)
 
 
+@pytest.mark.slow
 def test_records_that_raise_or_kill_are_named_and_the_rest_is_finished(bench):
     bench.write(p13="raises", p77="kills")
     status, said = bench.annotate("-o", "out.jsonl", "-j", 2)

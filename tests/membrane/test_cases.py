@@ -108,7 +108,8 @@ def test_giant(case, baseline):
     assert helices and min(helices) > 122_000
 
 
+@pytest.mark.slow
 def test_a_real_proteome_with_unusable_records(cli, data, validate_gff3):
-    outcome = cli("annotate", data / "proteins/proteomes/human_panel.fasta.gz", "-o", "out.gff3")
+    outcome = cli("annotate", data / "proteins/proteomes/human_panel.fasta.gz", "-o", "out.gff3", "--effort", "fast")
     assert "5,416 read = 5,399 annotated + 17 rejected" in outcome.err
     validate_gff3("out.gff3")

@@ -9,7 +9,7 @@ from annotator.registry import plugins
 from annotator.training.data import read_data
 from annotator_membrane.topology import is_correct
 
-LEGAL = re.compile(r"(S+(?=O))?(I+|O+|(?<=I)M+(?=O|$)|(?<=O)M+(?=I|$))+|S+P+(B+O+B+P*)+")
+LEGAL = re.compile(r"(S+(?=O))?(I+|O+|(?<=I)M+(?=O|$)|(?<=O)M+(?=I|$))+|S*P+(B+O+B+P*)*(B+O+)?")
 
 
 def test_known_proteins(proteins):

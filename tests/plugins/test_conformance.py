@@ -12,6 +12,7 @@ SAMPLES = {
     "fasta": ">a one\nMKT\nAY\n>b\nMSS\n",
     "3line": ">a\nMKT\nIIO\n>b\nMSS\nOOO\n",
     "gff3": "##gff-version 3\na\tx\tinside\t1\t3\t.\t.\t.\tID=1\n##FASTA\n>a\nMKT\n",
+    "deeptmhmm": "##gff-version 3\n# a Length: 3\na\tinside\t1\t3\n//\n# b Length: 2\nb\toutside\t1\t2\n",
     "protein-jsonl": '{"id": "a", "sequence": "MCC", "bonds": [[2, 3]]}\n{"id": "b", "sequence": "MK"}\n',
     "uniprot": "".join(
         f"ID   {name}_HUMAN   Reviewed;   3 AA.\nAC   P0000{number};\n"
@@ -71,6 +72,8 @@ def test_the_tasks_conform(examples, topologies, texts, letters):
         for one in found
     ]
     data = {"custom": letters, "membrane": topologies, "bio-ner": texts, "disulfide": known, "localisation": known}
+    sorted_ = annotator.annotate(examples / "proteins.faa", tasks="sorting")
+    data["sorting"] = [annotator.Record(one.id, one.sequence, labels=one.labels["sorting"]) for one in sorted_]
     assert set(data) == set(plugins().tasks)
     for name, records in data.items():
         check_task(name, records)

@@ -15,6 +15,7 @@ from annotator_proteins.esm_weights import PINS, Weights
 
 SMALL = "facebook/esm2_t6_8M_UR50D"
 BPTI = "RPDFCLEPPYTGPCKARIIRYFYNAKAGLCQTFVYGGCRAKRNNFKSAEDCMRTCGGA"
+SECRETED = {"a": "MKLLLLLALLAVASAQECSGNWCTDGYKCVSNRCGE"}
 
 
 @pytest.fixture
@@ -49,13 +50,15 @@ def test_embeddings_and_attention_are_those_of_transformers(embed, proteins):
 
 @pytest.mark.slow
 def test_a_long_protein_goes_in_windows(embed, proteins):
-    from annotator_proteins.esm_network import LONGEST, MARGIN, _cuts
+    from annotator_proteins.esm_network import LONGEST, MARGIN
+    from annotator_proteins.stretches import even_cuts
 
     for length in (1, 256, 1022, 1023, 34_350):
-        windows = [min(end + MARGIN, length) - max(start - MARGIN, 0) for start, end in pairwise(_cuts(length))]
+        cuts = even_cuts(length, LONGEST, MARGIN)
+        windows = [min(end + MARGIN, length) - max(start - MARGIN, 0) for start, end in pairwise(cuts)]
         assert max(windows) <= LONGEST and (len(windows) == 1) == (length <= LONGEST)
     sequence = "".join(proteins.values())[:1100]
-    _, cut, _ = _cuts(len(sequence))
+    _, cut, _ = even_cuts(len(sequence), LONGEST, MARGIN)
     assert_array_equal(embed(sequence)[0][cut:], embed(sequence[cut - MARGIN :])[0][MARGIN:])
 
 
@@ -102,13 +105,22 @@ def test_the_bundled_heads(name, protein, known, proteins):
 )
 def test_wrong_weights_or_a_missing_device_are_named(options, message):
     with pytest.raises(UsageError, match=message):
-        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm", **options)
+        annotator.annotate(SECRETED, models="membrane-esm", **options)
+
+
+@pytest.mark.slow
+def test_the_best_effort_hands_over_only_where_something_is_possible(cli, examples):
+    outcome = cli("annotate", examples / "proteins.faa", "--effort", "best", "--format", "jsonl")
+    found = {one["id"].split("|")[-1]: one["attributes"] for one in outcome.records}
+    said = {name: (found[name]["membrane_class"], found[name]["membrane_scored_by"]) for name in found}
+    assert said["LACY_ECOLI"] == ("TM", "esm") and said["HBA_HUMAN"] == ("GLOB", "small_network")
+    assert (found["IFNA2_HUMAN"]["signal_type"], found["IFNA2_HUMAN"]["sorting_scored_by"]) == ("sec", "esm")
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setattr(esm, "find_spec", lambda name: None)
     with pytest.raises(UsageError, match=r"pip install '\.\[esm\]'"):
-        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm")
+        annotator.annotate(SECRETED, models="membrane-esm")
 
 
 @pytest.fixture
@@ -130,13 +142,13 @@ def test_weights_that_are_not_whole_stop_the_run(folder, damage):
     else:
         (folder / "model.safetensors").write_bytes((folder / "model.safetensors").read_bytes()[:5_000_000])
     with pytest.raises(UsageError, match="ESM-2 cannot be loaded from"):
-        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm", esm=folder)
+        annotator.annotate(SECRETED, models="membrane-esm", esm=folder)
 
 
 @pytest.mark.slow
 def test_the_cache_goes_by_the_weights(folder, tmp_path, caplog):
     def entries(**settings):
-        annotator.annotate({"a": "MKCLLCAC"}, models="membrane-esm", embedding_cache=tmp_path / "cache", **settings)
+        annotator.annotate(SECRETED, models="membrane-esm", embedding_cache=tmp_path / "cache", **settings)
         return len(list(tmp_path.glob("cache/*/*.npy")))
 
     assert entries() == entries(esm=folder) == 1 and "other files" not in caplog.text

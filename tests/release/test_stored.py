@@ -8,13 +8,17 @@ from pathlib import Path
 import pytest
 
 import annotator
+from annotator.plugin import Annotation
 
 STORED = Path(__file__).parents[1] / "stored"
 
 
 def test_a_model_that_requires_others():
     model = annotator.load_model(STORED / "disulfide-1.npz")
-    [result] = annotator.annotate({"a": "MKLLLLLALLAVASAQECSGNWCTDGYKCVSNRCGE"}, models=model)
+    # The topology is given, since a better bundled model may cut the signal peptide elsewhere.
+    topology = Annotation([], "S" * 15 + "O" * 21, {"membrane_class": "SP"})
+    record = annotator.Record("a", "MKLLLLLALLAVASAQECSGNWCTDGYKCVSNRCGE", annotations={"membrane": topology})
+    [result] = annotator.annotate([record], models=model)
     assert model.requires == ("membrane", "localisation") and "localisation" in result.attributes
     assert sorted(end for one in result.features for end in (one.start, one.end - 1)) == [17, 22, 28, 33]
 
@@ -48,5 +52,5 @@ def test_an_embedding_cache_spares_the_network(monkeypatch, tmp_path):
     pytest.importorskip("transformers")
     monkeypatch.setattr("annotator_proteins.esm_network.embed", None)
     cache = shutil.copytree(STORED / "embeddings-1", tmp_path / "cache")
-    [result] = annotator.annotate({"a": "MKCDC"}, models="membrane-esm", embedding_cache=cache)
-    assert result.attributes["membrane_class"] == "GLOB"
+    [result] = annotator.annotate({"a": "MKCDC"}, models="disulfide-mature-esm", embedding_cache=cache)
+    assert result.length == 5 and len(list(cache.glob("*/*.npy"))) == 1

@@ -14,9 +14,10 @@ import annotator
 from annotator.runner import inputs
 
 
-def test_any_number_of_workers_gives_the_same_bytes(cli, proteome):
+def test_any_number_of_workers_gives_the_same_bytes(cli, proteome, monkeypatch):
+    monkeypatch.setattr(inputs, "SHARD", 60_000)
     for jobs in (1, 2):
-        assert "4,500 read = 4,500 annotated" in cli("annotate", proteome, "-o", f"{jobs}.gff3.gz", "-j", jobs).err
+        assert "600 read = 600 annotated" in cli("annotate", proteome, "-o", f"{jobs}.gff3.gz", "-j", jobs).err
     assert Path("1.gff3.gz").read_bytes() == Path("2.gff3.gz").read_bytes()
 
 

@@ -13,7 +13,7 @@ import pytest
 import annotator
 from annotator import Feature, Record, UsageError
 from annotator.models.networks.architectures import ARCHITECTURES, UNet
-from annotator.plugin import Annotation, Option, Pipeline, Step, StreamWriter
+from annotator.plugin import Annotation, Option, Pipeline, Step, StreamWriter, load_models
 from annotator.registry import plugins
 from annotator.testing import check_writer
 from annotator_disulfide.task import Disulfide
@@ -52,7 +52,12 @@ def test_a_score_does_not_depend_on_the_other_models(bonded):
 
 def test_a_model_that_was_asked_for_stands_in_for_a_required_one():
     asked = [annotator.load_model(name) for name in ("disulfide", "membrane-linear")]
-    assert [model.name for model in Pipeline(asked).models] == ["membrane-linear", "localisation", "disulfide"]
+    assert [model.name for model in Pipeline(asked).models] == [
+        "membrane-linear",
+        "sorting",
+        "localisation",
+        "disulfide",
+    ]
 
 
 def test_a_model_may_require_another_of_its_own_task():
@@ -158,3 +163,14 @@ def test_a_model_file_names_its_architecture(tmp_path, monkeypatch):
 )
 def test_a_record_is_found_under_the_fields_of_its_id(id_, names):
     assert [Record(id_, "").found_in({name: name, "ref": 0}) for name in names] == names
+
+
+def test_the_best_effort_replaces_the_default_models_and_no_others(tmp_path):
+    def running(*names):
+        return {model.name for model in Pipeline(load_models(names), {"effort": "best"}).models}
+
+    assert running("membrane") == {"membrane-esm"}
+    assert running("disulfide") == {"membrane-esm", "sorting-esm", "localisation", "disulfide"}
+    assert running("membrane-linear", "sorting") == {"membrane-linear", "sorting-esm"}
+    own = dataclasses.replace(annotator.load_model("membrane-linear"), name="membrane")
+    assert running(own) == {"membrane"}

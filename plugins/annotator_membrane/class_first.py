@@ -1,0 +1,84 @@
+"""Decoding within a protein's most probable class.
+
+The decoder maximises a product of posteriors over all positions. On a long protein the sides outweigh all else, and
+it will put in a helix that the model does not believe in, only to get from one side to the other.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+from annotator.plugin import Decoded, Flags, Floats, Integers, Lattice, code_points, decode, runs
+from annotator_membrane import confidence
+from annotator_membrane.topology import CLASSES, LABELS, class_of
+
+SURE = 0.9  # With so much of the rough estimate, the decoded class is the most probable one.
+PHANTOM = 0.1  # A helix with a lower mean posterior is taken out, if some topology does without it.
+_LABELS_OF = {"GLOB": "IO", "SP": "SIO", "TM": "IOM", "SP+TM": "SIOM", "BETA": LABELS}
+
+
+def within_likeliest_class(decoded: Decoded, decoder: str) -> Decoded:
+    lattice, names = decoded.lattice, decoded.lattice.graph.labels
+    letters = code_points("".join(names))[decoded.labels].tobytes().decode("utf-32-le")
+    topologies = [letters[first:last] for first, last in pairwise(lattice.bounds.tolist())]
+    found = np.array([CLASSES.index(class_of(one)) for one in topologies], int)
+    rough = confidence.of_classes(confidence.by_label(names, decoded.posteriors), lattice.bounds[:-1])
+    # A fragment may be decoded as the periplasmic part of a barrel that has no strand.
+    is_odd = _has_phantom(decoded) | np.array(["P" in one and "B" not in one for one in topologies], bool)
+    doubtful = np.flatnonzero(((rough[np.arange(len(found)), found] < SURE) | is_odd) & (decoded.log_z > -np.inf))
+    if not len(doubtful):
+        return decoded
+    likeliest = class_probabilities(lattice.only(doubtful), decoded.log_z[doubtful]).argmax(axis=1)
+    is_wrong = (likeliest != found[doubtful]) | is_odd[doubtful]
+    if not is_wrong.any():
+        return decoded
+    again = _decoded_within(lattice.only(doubtful[is_wrong]), likeliest[is_wrong], decoder)
+    has_path = np.repeat(again.log_z > -np.inf, np.diff(again.lattice.bounds))
+    labels = decoded.labels.copy()
+    labels[lattice.positions_of(doubtful[is_wrong])[has_path]] = again.labels[has_path]
+    return decoded._replace(labels=labels)
+
+
+def class_probabilities(lattice: Lattice, log_z: Floats) -> Floats:
+    """`[protein, class]`. The paths without strands are summed twice, with a signal peptide and with none.
+
+    A fragment that lies in the periplasm from end to end is among them, and so is no barrel.
+    Of each sum, the fraction with a helix is taken to be the posterior of the surest helix residue. The exact
+    fraction would add up all the faint chances along a long protein, and ask for a helix that has no place.
+    """
+    graph, firsts, by_class = lattice.graph, lattice.bounds[:-1], dict[str, Floats]()
+    for soluble, helical, first_labels in (("GLOB", "TM", "IOMP"), ("SP", "SP+TM", "S")):
+        allowed = np.tile(_among(graph.labels, _LABELS_OF[helical] + "P"), (len(lattice.scores), 1))
+        allowed[firsts] = _among(graph.labels, first_labels)
+        sums = lattice.masked(allowed).marginals(graph.label, len(graph.labels))
+        helix = np.maximum.reduceat(confidence.by_label(graph.labels, sums.posteriors)["M"], firsts)
+        total = np.exp(sums.log_z - log_z)
+        by_class |= {soluble: total * (1 - helix), helical: total * helix}
+    by_class["BETA"] = 1 - sum(by_class.values())
+    return np.column_stack([by_class[name] for name in CLASSES])
+
+
+def _decoded_within(lattice: Lattice, classes: Integers, decoder: str) -> Decoded:
+    """No mask can ask for a segment anywhere, so the class's surest helix or strand residue is made one."""
+    names, firsts = lattice.graph.labels, lattice.bounds[:-1]
+    allowed = np.repeat([_among(names, _LABELS_OF[CLASSES[one]]) for one in classes], np.diff(lattice.bounds), axis=0)
+    allowed[firsts[[CLASSES[one].startswith("SP") for one in classes]]] = _among(names, "S")
+    posteriors = confidence.by_label(names, lattice.masked(allowed).marginals(lattice.graph.label, len(names))[1])
+    for class_, (first, last) in zip(classes, pairwise(lattice.bounds), strict=True):
+        if crossing := {"TM": "M", "SP+TM": "M", "BETA": "B"}.get(CLASSES[class_]):
+            own = posteriors[crossing][first:last]
+            allowed[first:last][own < PHANTOM * own.max() / 2] &= ~_among(names, "M")
+            allowed[first + own.argmax()] = _among(names, crossing)
+    return decode(lattice.masked(allowed), decoder)
+
+
+def _has_phantom(decoded: Decoded) -> Flags:
+    bounds, edges = decoded.lattice.bounds, runs(decoded.labels, decoded.lattice.bounds)
+    names = decoded.lattice.graph.labels
+    means = np.add.reduceat(confidence.by_label(names, decoded.posteriors)["M"], edges[:-1]) / np.diff(edges)
+    phantoms = edges[:-1][_among(names, "M")[decoded.labels[edges[:-1]]] & (means < PHANTOM)]
+    return np.diff(np.searchsorted(phantoms, bounds)) > 0
+
+
+def _among(names: tuple[str, ...], labels: str) -> Flags:
+    return np.array([name in labels for name in names])

@@ -1,0 +1,96 @@
+"""The bundled language model, against transformers and as a plugin's encoder."""
+
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+import annotator
+from annotator import Record
+from annotator.registry import plugins
+from annotator_proteins import LETTERS, LanguageModel, transformer
+from annotator_proteins.stretches import LONGEST, views
+
+
+def test_the_layers_are_those_of_transformers(proteins):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    weights, sequence = transformer.bundled(LanguageModel().weights), proteins["IFNA2_HUMAN"] + "XUB"
+    sizes = {"hidden_size": 320, "intermediate_size": 1280, "num_hidden_layers": 2, "num_attention_heads": 20}
+    config = transformers.EsmConfig(
+        vocab_size=len(LETTERS) + 3,
+        pad_token_id=len(LETTERS) + 2,
+        position_embedding_type="rotary",
+        layer_norm_eps=1e-5,
+        **sizes,
+    )
+    peer = transformers.EsmModel(config, add_pooling_layer=False).eval().requires_grad_(False)
+    peer.embeddings.word_embeddings.weight[:-1] = torch.tensor(weights["embedding"])
+    for number, layer in enumerate(peer.encoder.layer):
+        own = layer.attention.self
+        modules = {
+            "attention norm": [layer.attention.LayerNorm],
+            "attention": [own.query, own.key, own.value],
+            "mix": [layer.attention.output.dense],
+            "feed norm": [layer.LayerNorm],
+            "expand": [layer.intermediate.dense],
+            "contract": [layer.output.dense],
+        }
+        for name, theirs in modules.items():
+            matrices, biases = (np.split(weights[f"{number} {name}{end}"].T, len(theirs)) for end in ("", " bias"))
+            for module, matrix, bias in zip(theirs, matrices, biases, strict=True):
+                module.weight[:], module.bias[:] = torch.tensor(matrix), torch.tensor(bias)
+    tokens = torch.tensor([[len(LETTERS), *map(LETTERS.index, sequence), len(LETTERS) + 1]])
+    # The vectors have unit variance, and both sides round to float32 in another order.
+    assert_allclose(transformer.vectors(weights, sequence), peer(tokens).last_hidden_state[0, 1:-1], atol=2e-4)
+
+
+def test_gelu():
+    values = np.linspace(-12, 12, 999, dtype=np.float32)
+    wanted = [x * (1 + math.erf(x / math.sqrt(2))) / 2 for x in values.tolist()]
+    transformer._gelu(values)
+    assert_allclose(values, wanted, atol=3e-6)  # The 16th power multiplies float32's rounding.
+
+
+@given(st.integers(1, 3000), st.data())
+def test_views_cover_each_wanted_residue_once_and_are_short(length, data):
+    borders = sorted(data.draw(st.sets(st.integers(0, length), max_size=6)))
+    stretches = list(zip(borders[::2], borders[1::2], strict=False))
+    sequence = "".join(chr(0x100 + place) for place in range(length))
+    batch, seen = plugins().tasks["membrane"].split([Record("a", "MK"), Record("b", sequence)]), []
+    for view in views(batch, [[], stretches]):
+        assert len(view.residues) <= LONGEST
+        assert [view.residues[place] for place in view.places] == [sequence[at] for at in batch.starts[view.rows]]
+        seen += batch.starts[view.rows].tolist()
+    assert seen == [place for start, end in stretches for place in range(start, end)]
+
+
+@pytest.mark.parametrize("most_kept", [0, 1000])
+def test_counts_are_the_transpose_of_scores(proteins, monkeypatch, most_kept):
+    monkeypatch.setattr("annotator_proteins.stretches.MOST_KEPT", most_kept)
+    batch = plugins().tasks["disulfide"].split([Record("a", proteins["CO9_TAKRU"])])
+    features, random = LanguageModel().encode(batch), np.random.default_rng(0)
+    weights, gradient = (random.normal(size=(rows, 3)).astype(np.float32) for rows in (320, batch.positions))
+    assert (features.scores(weights) * gradient).sum() == pytest.approx(
+        (features.counts(gradient) * weights).sum(), 1e-3
+    )
+    assert features.scores(weights).any(axis=1).all()
+
+
+def test_a_model_of_ones_own_learns_from_it(proteins, tmp_path):
+    starts = {name: sequence[:80] for name, sequence in proteins.items()}
+    data = [Record(one.id, one.sequence, labels=one.labels["membrane"]) for one in annotator.annotate(starts)]
+    annotator.train(data, "membrane", "crf", language_model=True, iterations=30, output=tmp_path / "own.npz")
+    assert annotator.evaluate(data, tmp_path / "own.npz").scores[0].measures["position accuracy"].value > 0.95
+
+
+def test_the_default_run_needs_no_pytorch(examples):
+    script = f"""import sys, annotator
+results = annotator.annotate({str(examples / "proteins.faa")!r})
+assert any(one.attributes["membrane_scored_by"] == "language_model" for one in results)
+assert not {{"torch", "transformers"}} & set(sys.modules)"""
+    subprocess.run([sys.executable, "-c", script], check=True)
