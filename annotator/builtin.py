@@ -14,12 +14,14 @@ from annotator.models.memm import MEMM
 from annotator.models.neural import Neural
 from annotator.models.symbols import Place, Symbols
 from annotator.tasks.custom import Custom
+from annotator.tasks.min_score import MinScore
+from annotator.tasks.step import Step
 from annotator.tasks.task import Task
 
 
 @hookimpl
-def annotator_tasks() -> list[Task]:
-    return [Custom()]
+def annotator_tasks() -> list[Task | type[Step]]:
+    return [Custom(), MinScore]
 
 
 @hookimpl

@@ -7,7 +7,8 @@ from typing import Any
 import membrane_scores as scores
 from common import bundle
 from joint_training import DRAWS, Training
-from precursors import TEST_FOLD, TUNING_FOLD, for_training
+from precursors import for_training
+from swissprot import TEST_FOLD, TUNING_FOLD
 
 from annotator import Model
 from annotator.registry import plugins

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 import annotator
 from annotator.files import complete_file
@@ -54,6 +55,14 @@ def figures(comparison: Comparison, *starts: str) -> dict[str, Any]:
     for name, one in chosen.items():
         print(f"  {name}: {one.value:.3f} ({one.low:.3f} to {one.high:.3f}) of {one.count}", flush=True)
     return msgspec.to_builtins(chosen)
+
+
+def reliability(judged: Sequence[tuple[float, bool]], edges: Sequence[float] = (0.3, 0.5, 0.7, 0.85)) -> str:
+    """For each band of stated confidence: its mean, the share that was right, and the count."""
+    stated, right = np.array(judged, float).T
+    bands = np.searchsorted(edges, stated, side="right") == np.arange(len(edges) + 1)[:, None]
+    cells = (f"{stated[own].mean():.2f}, {right[own].mean():.2f} ({own.sum()})" if own.any() else "" for own in bands)
+    return " | ".join(cells)
 
 
 def bundle(

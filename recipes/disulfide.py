@@ -1,147 +1,130 @@
-"""The models for disulfide bonds: `python recipes/disulfide.py [MODEL...]`, after those for membranes and localisation.
+"""The models for the bonds of full-length proteins: `python recipes/disulfide.py [MODEL...]`, after `localisation`."""
 
-Each is cross-validated on the data's five folds, and then trained on all of them.
-"""
-
+import random
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 from functools import cache
-from itertools import product
 from typing import Any
 
-from common import DATA, ESM, bundle, fields, figures, records
+from bonded import as_listed, entries, has_bonds, has_experimental_bonds, with_unknowns
+from common import DATA, ESM, WORK, bundle, figures, reliability
 from msgspec.structs import replace
+from predicted import NOTE, with_predictions
+from swissprot import TEST_FOLD, TUNING_FOLD, Row, features, is_yeast
 
 import annotator
-from annotator import Feature, Model, Record
-from annotator.plugin import Annotation, Pipeline, Slot, read_table
-from annotator.training.scores import Comparison, Verdict, judge, score
-from annotator_disulfide.jsonl import INTERCHAIN
+from annotator import Model, Record
+from annotator.plugin import Pipeline, read_table
+from annotator_disulfide.bonds import CALIBRATION, calibration
+from annotator_disulfide.known import true_bonds
 
-NAMES = ("pdb_chains", "pdb_bonded_extra", "swissprot_bonded", "localisation_deeploc")
-CHAINS, EXTRA, SWISSPROT, LOCATED = (records(DATA / f"disulfide/{name}.jsonl.gz") for name in NAMES)
-KNOWN = fields(*(DATA / f"disulfide/{name}.jsonl.gz" for name in NAMES[:3]))
-PLACES = fields(DATA / f"disulfide/{NAMES[3]}.jsonl.gz")
-SHORT = 350  # The models on ESM-2 take full-length proteins up to this length, since embedding is slow.
-PRESUMED = Slot[bool]("presumed")  # Its location suggests that it has no bond.
-WEIGHTING = (
-    "Secreted and membrane proteins count four times, and those presumed to have no bond twice. "
-    "That was settled after the figures on human proteins had been seen."
-)
 SETTINGS: dict[str, dict[str, Any]] = {
-    "disulfide-mature": {"mature": True, "iterations": 6, "members": 3},
-    "disulfide": {"iterations": 6, "members": 2},
-    "disulfide-mature-esm": {"mature": True, "iterations": 6, "members": 3, **ESM},
-    "disulfide-esm": {"iterations": 6, "members": 3, **ESM},
+    "disulfide": {"iterations": 8, "members": 2, "channels": 48, "language_model": True},
+    "disulfide-esm": {"iterations": 10, "members": 3, "channels": 48, **ESM},
 }
-
-
-def folds_of(record: Record) -> set[int]:
-    return set(PLACES[record.id]["homolog_folds"]) if record in PRESUMED else {KNOWN[record.id]["fold"]}
+# The most proteins without bonds that training takes, and the longest protein.
+SAMPLES = {"disulfide": (8000, 3000), "disulfide-esm": (1500, 700)}
+NOTES = [
+    f"Family folds {TEST_FOLD} and {TUNING_FOLD} and all of yeast were left out of its training.",
+    f"Fold {TUNING_FOLD} decided when training stopped, and its calibration was fitted to that fold's listed bonds.",
+    "Proteins with bonds shown by experiment count twice. Where a eukaryote's list of bonds leaves out over three in "
+    "ten of the cysteines that `membrane` puts outside the cytoplasm, those count as unknown.",
+    NOTE,
+]
 
 
 @cache
-def whole(source: str, longest: int) -> list[Record]:
-    """Full-length proteins, with our predictions. Cytoplasmic and nuclear ones are presumed to have no bond."""
-    chosen = [one for one in SWISSPROT if KNOWN[one.id]["source"] == source]
-    if source == "presumed":
-        inner = [one for one in LOCATED if PLACES[one.id]["bacello_class"] in ("cytoplasm", "nucleus")]
-        chosen = [replace(one, features=[], extra={PRESUMED.name: True}) for one in inner if "C" in one.sequence]
-    chosen = [one for one in chosen if len(one.sequence) <= longest]
-    Pipeline([], requires=("membrane", "sorting", "localisation")).meet_requirements(chosen)
-    return chosen
+def proteins() -> list[tuple[Row, Record]]:
+    """Those with bonds, and every third of the others."""
+    rows = [row for at, row in enumerate(entries()) if has_bonds(row) or at % 3 == 0]
+    annotated = with_predictions(list(map(as_listed, rows)), ("membrane", "sorting", "localisation"))
+    return list(zip(rows, annotated, strict=True))
 
 
-def partly_known(record: Record) -> Record:
-    """Swiss-Prot lacks many bonds, so in a secreted or membrane protein a cysteine without one is unknown, not free."""
-    if record.annotations["membrane"].attributes["membrane_class"] == "GLOB":
-        return record
-    ends = {end for one in record.features for end in (one.start, one.end - 1)}
-    unknown = [at for at, residue in enumerate(record.sequence) if residue == "C" and at not in ends]
-    return replace(record, features=[*record.features, *(Feature("", INTERCHAIN, at, at + 1) for at in unknown)])
-
-
-def training_set(settings: dict[str, Any]) -> list[Record]:
-    chains = [one for one in (*CHAINS, *EXTRA) if KNOWN[one.id]["nr30"] or "esm" not in settings]
-    if settings.get("mature"):
-        return chains
-    # A chain has lost its signals, so what they would predict is unknown, and all of it may bond.
-    chains = [
-        replace(one, annotations={task: Annotation([]) for task in ("membrane", "sorting", "localisation")})
-        for one in chains
+def training_set(most_free: int, longest: int) -> list[Record]:
+    usable = [
+        (row, with_unknowns(record, row))
+        for row, record in proteins()
+        if row["fold"] not in (TEST_FOLD, TUNING_FOLD) and not is_yeast(row) and len(record.sequence) <= longest
     ]
-    longest = SHORT if "esm" in settings else 1500
-    bonded = list(map(partly_known, whole("swissprot_2003_2005", longest)))
-    # The full-length proteins are few beside the chains, and are what the model is for, so they count several times.
-    exported = [one for one in bonded if one.annotations["membrane"].attributes["membrane_class"] != "GLOB"]
-    return [*chains, *bonded, *exported * 3, *whole("presumed", longest) * 2]
+    bonded = [record for row, record in usable if has_bonds(row) for _ in range(1 + has_experimental_bonds(row))]
+    free = [record for row, record in usable if not has_bonds(row)]
+    return [*bonded, *random.Random(0).sample(free, min(most_free, len(free)))]
 
 
-def test_sets(settings: dict[str, Any]) -> dict[str, list[Record]]:
-    if not settings.get("mature"):
-        short = "esm" in settings
-        name = f"swissprot_human, up to {SHORT} residues" if short else "swissprot_human"
-        return {name: whole("swissprot_human", SHORT if short else 10**6)}
-    own, extra = (
-        [one for one in some if KNOWN[one.id]["nr30"] and not KNOWN[one.id]["interchain"]] for some in (CHAINS, EXTRA)
-    )
-    return {"pdb_chains": own, "pdb_chains and pdb_bonded_extra": [*own, *extra]}
+def of_fold(fold: str, rule: Callable[[Row], Any] = has_bonds) -> list[Record]:
+    return [record for row, record in proteins() if row["fold"] == fold and rule(row)]
 
 
-def trained(settings: dict[str, Any], without: int | None = None) -> Model:
-    known = [one for one in training_set(settings) if without not in folds_of(one)]
-    return annotator.train(known, "disulfide", "neural", jobs=1, **settings)
+def tuning_set(longest: int) -> list[Record]:
+    own = ((row, record) for row, record in proteins() if row["fold"] == TUNING_FOLD)
+    return [with_unknowns(record, row) for row, record in own if len(record.sequence) <= longest]
 
 
-def verdicts(model: Model, proteins: Sequence[Record], settings: dict[str, Any]) -> list[Verdict]:
-    pipeline, copies = Pipeline([model], ESM if "esm" in settings else {}), [one.copy() for one in proteins]
-    for one in copies:
-        model.task.prepare_known(one, pipeline.options)
+def calibrate(model: Model, **options: Any) -> None:
+    """Against the lists as they stand. Without the unknown cysteines, as in training, a curve states too much."""
+    known, pipeline = [one.copy() for row, one in proteins() if row["fold"] == TUNING_FOLD], Pipeline([model], options)
+    for one in known:
         pipeline.prepare(one)
-    return judge(pipeline, copies).get((0, model.decoder), [])
+    model.parts[CALIBRATION] = calibration(model, known)
 
 
-def crossvalidated(settings: dict[str, Any], folds: Sequence[int] = range(5)) -> dict[str, Any]:
-    found: dict[str, list[Verdict]] = {}
-    for fold in folds:
-        model = trained(settings, fold)
-        for name, proteins in test_sets(settings).items():
-            found.setdefault(name, []).extend(
-                verdicts(model, [one for one in proteins if fold in folds_of(one)], settings)
-            )
+def scores_of(model: Model, fold: str, run: str, **options: Any) -> dict[str, Any]:
     scores = {}
-    for name, own in found.items():
-        print(name)
-        wanted = ("given",) if "extra" in name else ("position MCC", "all", "bonded", "given")
-        scores[f"cross-validation, {name}"] = figures(Comparison([score("", "", own)], []), *wanted)
+    for name, rule in {
+        "proteins with bonds": has_bonds,
+        "membrane proteins with bonds": lambda row: has_bonds(row) and features(row, "TRANSMEM"),
+        "proteins with experimental bonds": has_experimental_bonds,
+    }.items():
+        print(key := f"family fold {fold}, {name}, {run}")
+        known = of_fold(fold, rule)
+        if "effort" in options:  # The annotations that they came with are of the standard effort.
+            known = [replace(one, annotations={}) for one in known]
+        scores[key] = figures(annotator.evaluate(known, model, jobs=1, **options), "bond", "given")
     return scores
 
 
-def yeast(model: Model) -> None:
+def print_reliability(model: Model, **options: Any) -> None:
+    known = of_fold(TEST_FOLD)
+    results = annotator.annotate(known, models=model, jobs=1, **options)
+    judged = [
+        (one.score, (one.start, one.end - 1) in true_bonds(record))
+        for record, result in zip(known, results, strict=True)
+        for one in result.features
+    ]
+    print(reliability(judged))
+
+
+def print_yeast(model: Model) -> None:
     """How many proteins with and without UniProt's keyword get a bond."""
     table = read_table(DATA / "proteins/uniprot/yeast.keywords.tsv.gz", ("accession", "disulfide_bond"))
     marked = {accession for _, (accession, keyword) in table if keyword == "1"}
     results = annotator.annotate(DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz", models=model, jobs=1)
-    trained_on = training_set({})
-    seen = {one.sequence for one in trained_on} | {KNOWN.get(one.id, {}).get("uniprot") for one in trained_on}
-    unseen = [one for one in results if seen.isdisjoint((one.sequence, one.id.split("|")[1]))]
-    for (name, proteins), wanted in product((("yeast", results), ("not trained on", unseen)), (True, False)):
-        own = [bool(one.features) for one in proteins if (one.id.split("|")[1] in marked) == wanted]
-        print(f"  {name}, {'with' if wanted else 'without'} the keyword: {sum(own)} of {len(own)} get a bond")
+    for wanted in (True, False):
+        own = [bool(one.features) for one in results if (one.id.split("|")[1] in marked) == wanted]
+        print(f"  yeast, {'with' if wanted else 'without'} the keyword: {sum(own)} of {len(own)} get a bond")
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or SETTINGS:
-        settings, sources = SETTINGS[name], ["pdb-chains", "deeploc"]
-        print(name)
-        scores, model = crossvalidated(settings), trained(settings)
-        if "mature" not in settings:
-            sources.append("swissprot-2003-2005")
+        settings, (most_free, longest) = SETTINGS[name], SAMPLES[name]
+        model = annotator.train(
+            training_set(most_free, longest),
+            "disulfide",
+            "neural",
+            validation=tuning_set(longest),
+            output=WORK / f"{name}.npz",
+            resume=True,
+            jobs=1,
+            **settings,
+        )
+        calibrate(model, **(ESM if "esm" in settings else {}))
         if "esm" in settings:
-            sources.append("esm2")
-        bundle(model, "annotator_disulfide", name, sources, scores, [] if settings.get("mature") else [WEIGHTING])
-        if name == "disulfide":
-            yeast(model)
-        if name == "disulfide-mature":
-            print(name, "without localisation")
-            crossvalidated(settings | {"localised": False})
+            scores = scores_of(model, TEST_FOLD, "effort best", **ESM)
+        else:
+            scores = scores_of(model, TEST_FOLD, "effort standard")
+            scores |= scores_of(model, TEST_FOLD, "effort fast", effort="fast")
+        bundle(model, "annotator_disulfide", name, ["swissprot", "esm2"], scores, NOTES)
+        print_reliability(model, **(ESM if "esm" in settings else {}))
+        if "esm" not in settings:
+            print_yeast(model)

@@ -1,24 +1,81 @@
-"""The predictors of localisation: trained on the DeepLoc file's `train` split, and scored on its `test` split.
+"""The model `localisation`: `python recipes/localisation.py`, after `membrane`. It takes a quarter of an hour."""
 
-Proteins with a relative among the disulfide sets stay out, since the figures for bonds rest on these predictions.
-"""
+from functools import cache
+from typing import Any
 
-import sys
-
-from common import DATA, bundle, fields, figures, records
-from msgspec.structs import replace
+from common import DATA, WORK, bundle, figures, records, reliability
+from located import Located, located
+from predicted import NOTE, with_predictions
+from swissprot import TEST_FOLD, TUNING_FOLD, fold_of, yeast
 
 import annotator
+from annotator import Model, Record
+from annotator_disulfide.sites import ORGANELLES
 
-PATH = DATA / "disulfide/localisation_deeploc.jsonl.gz"
-SIGNAL = 40  # Without so many residues, a protein has lost most of any targeting signal.
+SETTINGS: dict[str, Any] = {"iterations": 6, "members": 2, "channels": 64, "noise": 0.03}
+NOTES = [
+    f"Family folds {TEST_FOLD} and {TUNING_FOLD} and all of yeast were left out of its training.",
+    f"Fold {TUNING_FOLD} decided when training stopped, and its calibration was fitted to that fold.",
+    NOTE,
+]
 
-known = fields(PATH)
-whole = [one for one in records(PATH) if known[one.id]["bacello_class"]]
-cut = [replace(one, sequence=one.sequence[min(SIGNAL, len(one.sequence) // 3) :]) for one in whole]
-for name in sys.argv[1:] or ("localisation", "localisation-mature"):
-    proteins = cut if name == "localisation-mature" else whole
-    train = [one for one in proteins if known[one.id]["split"] == "train" and not known[one.id]["homolog_folds"]]
-    model = annotator.train(train, "localisation", "neural", mature=proteins is cut, members=3, jobs=1)
-    test = annotator.evaluate([one for one in proteins if known[one.id]["split"] == "test"], model, jobs=1)
-    bundle(model, "annotator_disulfide", name, ["deeploc"], {"test split": figures(test, "correct")})
+
+@cache
+def proteins() -> list[tuple[Located, Record]]:
+    known = located()
+    return list(zip(known, with_predictions([one.record() for one in known], ("membrane", "sorting")), strict=True))
+
+
+def training_set() -> list[Record]:
+    return [
+        record for one, record in proteins() if one.fold not in (TEST_FOLD, TUNING_FOLD) and one.sequence not in yeast()
+    ]
+
+
+def of_fold(fold: str, domain: str | None = None) -> list[Record]:
+    chosen = ((one, record) for one, record in proteins() if one.fold == fold and one.compartments)
+    return [record for one, record in chosen if domain in (None, one.domain)]
+
+
+def scores_of(model: Model, fold: str) -> dict[str, Any]:
+    scores = {}
+    for domain in ("eukaryote", "prokaryote"):
+        print(run := f"family fold {fold}, {domain}s")
+        scores[run] = figures(annotator.evaluate(of_fold(fold, domain), model, jobs=1), "correct")
+    return scores
+
+
+def print_reliability(model: Model) -> None:
+    known = [(one, record) for one, record in proteins() if one.fold == TEST_FOLD and one.compartments]
+    results = annotator.annotate([record for _, record in known], models=model, jobs=1)
+    said = (result.attributes for result in results)
+    judged = zip(known, said, strict=True)
+    print(
+        reliability(
+            [(own["compartment_confidence"], own["compartment"] in one.compartments) for (one, _), own in judged]
+        )
+    )
+
+
+def print_organelles_of_e_coli(model: Model) -> None:
+    proteome = records(DATA / "proteins/proteomes/ecoli_k12_UP000000625.fasta.gz")
+    results = annotator.annotate(proteome, models=model, jobs=1)
+    print(results.summary)
+    trained_on = {one.sequence for one in training_set()}
+    for name, own in (
+        ("all", results),
+        ("not trained on", [one for one in results if one.sequence not in trained_on]),
+        ("of the test fold", [one for one in results if fold_of(one.sequence) == TEST_FOLD]),
+    ):
+        print(f"  E. coli, {name}: {sum(one.attributes['compartment'] in ORGANELLES for one in own)} of {len(own)}")
+
+
+if __name__ == "__main__":
+    keeping = {"output": WORK / "localisation.npz", "resume": True}
+    model = annotator.train(
+        training_set(), "localisation", "neural", validation=of_fold(TUNING_FOLD), jobs=1, **keeping, **SETTINGS
+    )
+    sources = ["swissprot", "deeploc", "psortb"]
+    bundle(model, "annotator_disulfide", "localisation", sources, scores_of(model, TEST_FOLD), NOTES)
+    print_reliability(model)
+    print_organelles_of_e_coli(model)

@@ -8,8 +8,9 @@ import numpy as np
 from cascades import calibrate_and_bundle, models_of
 from common import PLUGINS, WORK
 from fine_tuning import TAUGHT_BARRELS, UNLABELLED, FineTuning
-from precursors import TUNING_FOLD, precursors
+from precursors import precursors
 from sklearn.linear_model import LogisticRegression
+from swissprot import TUNING_FOLD
 
 import annotator
 from annotator import Model

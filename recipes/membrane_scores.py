@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from common import DATA, records
+from common import DATA, records, reliability
 from precursors import CURATED, TUNING_FOLD, Protein, precursors
 
 import annotator
@@ -37,10 +37,8 @@ def outcomes(model: Model, proteins: Sequence[Record], options: dict[str, Any]) 
 def print_reliability(judged: Judged, groups: dict[str, Sequence[str]]) -> None:
     """A row for each group of curves, by its title."""
     for title, curves in groups.items():
-        stated, right = np.array([row[1:] for row in judged if row[0] in tuple(curves)], float).T
-        bands = np.searchsorted([0.7, 0.9, 0.98], stated, side="right") == np.arange(4)[:, None]
-        cells = (f"{stated[own].mean():.2f}, {right[own].mean():.2f} ({own.sum()})" for own in bands if own.any())
-        print(f"  | {title} | {' | '.join(cells)} |")
+        own = [row[1:] for row in judged if row[0] in tuple(curves)]
+        print(f"  | {title} | {reliability(own, (0.7, 0.9, 0.98))} |")
 
 
 def _share(rows: np.ndarray) -> float:

@@ -4,28 +4,31 @@ Each source says only part of what there is to know, so a residue has a set of l
 sequence, the first to speak of its topology, its start or its end is believed.
 """
 
-import gzip
-import hashlib
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
-import msgspec
 from common import DATA, records
+from swissprot import (
+    EXPERIMENTAL,
+    TEST_FOLD,
+    TUNING_FOLD,
+    Row,
+    features,
+    fold_of,
+    is_in,
+    is_yeast,
+    rows,
+    swissprot_rows,
+)
 
 from annotator import Feature, Record
-from annotator.formats.table import read_table
 from annotator_membrane.known import uniprot_label
 from annotator_membrane.topology import class_of
 
-TEST_FOLD, TUNING_FOLD = "0", "1"
 CURATED = ("deeptmhmm", "tmbed", "structures")  # The sources whose topologies rest on experiments.
 # Letters of a topology that stand for several labels, besides the task's own - and ?.
 TOPOLOGY_SETS = {"s": "SO", "w": "SIO", "e": "OPB", "b": "SOPB", "p": "SP", "n": "SOP"}
-EXPERIMENTAL = {"ECO:0000269", "ECO:0000244", "ECO:0007744", "unqualified"}
-Row = dict[str, Any]
 
 
 @dataclass
@@ -75,50 +78,25 @@ class Protein:
             self.omega, self.omega_source = omega, source
 
 
-@cache
-def yeast() -> set[str]:
-    return {one.sequence for one in records(DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz")}
-
-
 class _Proteins(dict[str, Protein]):
-    def __init__(self) -> None:
-        self._folds = dict(cells for _, cells in read_table(DATA / "annotated/families.tsv.gz", ("md5", "fold")))
-
-    def fold_of(self, sequence: str) -> str:
-        return self._folds.get(hashlib.md5(sequence.encode()).hexdigest(), "")
-
     def of(self, id_: str, sequence: str, row: Row | None = None) -> Protein:
-        protein = self.setdefault(sequence, Protein(id_, sequence, self.fold_of(sequence)))
+        protein = self.setdefault(sequence, Protein(id_, sequence, fold_of(sequence)))
         protein.kingdom = protein.kingdom or (row or {}).get("kingdom")
-        protein.is_yeast |= sequence in yeast() or "cerevisiae" in ((row or {}).get("organism") or "")
+        protein.is_yeast |= is_yeast((row or {}) | {"sequence": sequence})
         return protein
-
-
-@cache
-def _rows(name: str) -> list[Row]:
-    lines = gzip.decompress((DATA / f"annotated/{name}.jsonl.gz").read_bytes()).splitlines()
-    return [msgspec.json.decode(line) for line in lines]
-
-
-def _features(row: Row, type_: str, note: str = "") -> list[Row]:
-    return [one for one in row["features"] if one["type"] == type_ and re.search(note, one["note"])]
-
-
-def _is_in(row: Row, places: str) -> bool:
-    return bool(re.search(places, " ".join([*row["location"], *row.get("membrane", ())]), re.IGNORECASE))
 
 
 def _topology_of_features(row: Row) -> str:
     """What no feature covers, and a re-entrant loop, is in no membrane segment."""
-    features = [Feature("", one["type"], one["start"] - 1, one["end"], one["note"]) for one in row["features"]]
-    record, labels = Record(row["id"], row["sequence"], features=features), ["-"] * len(row["sequence"])
-    is_barrel = bool(_features(row, "TRANSMEM", "Beta"))
+    listed = [Feature("", one["type"], one["start"] - 1, one["end"], one["note"]) for one in row["features"]]
+    record, labels = Record(row["id"], row["sequence"], features=listed), ["-"] * len(row["sequence"])
+    is_barrel = bool(features(row, "TRANSMEM", "Beta"))
     sides = {"Inside": "P" if is_barrel else "I", "Outside": "O"}
-    for one in features:
+    for one in listed:
         label = "?" if one.type == "UNKNOWN" else sides.get(one.text) or uniprot_label(one, record)
         if label and one.type != "INTRAMEM":
             labels[one.start : one.end] = label * (one.end - one.start)
-    for one in (one for one in features if one.type == "TRANSMEM" and one.start):
+    for one in (one for one in listed if one.type == "TRANSMEM" and one.start):
         side = {"N-terminal side: inside": "I", "N-terminal side: outside": "O"}.get(one.text)
         if labels[one.start - 1] in "MB" or (side and labels[one.start - 1] == "-"):  # Segments may touch.
             labels[one.start - 1] = side or "-"
@@ -140,20 +118,20 @@ def _topology_sets(proteins: _Proteins) -> None:
         proteins.of(one.id, one.sequence).has_topology(one.labels, "deeptmhmm")
     for one in records(DATA / "membrane/tmbed/tmbed.3line.gz"):
         proteins.of(one.id, one.sequence).has_topology(tmbed_topology(one), "tmbed")
-    for row in (*_rows("topology_helical"), *_rows("barrel_strands")):
+    for row in (*rows("topology_helical"), *rows("barrel_strands")):
         proteins.of(row["id"], row["sequence"], row).has_topology(_topology_of_features(row), "structures")
 
 
 def _signal_types(proteins: _Proteins) -> None:
     """The set has 70 residues of each protein. The rest comes from Swiss-Prot, where that has it."""
-    whole = {row["sequence"][:70]: row["sequence"] for row in _swissprot_rows()}
-    for row in _rows("signal_types_signalp5"):
+    whole = {row["sequence"][:70]: row["sequence"] for row in swissprot_rows()}
+    for row in rows("signal_types_signalp5"):
         sequence = row["full_sequence"] or whole.get(row["sequence"], row["sequence"])
         protein = proteins.of(row["id"], sequence, row)
-        folds = {protein.fold, proteins.fold_of(row["sequence"])} - {""}
+        folds = {protein.fold, fold_of(row["sequence"])} - {""}
         protein.is_in_signalp5 = True
         protein.fold = min(folds, default="")  # If either is held out, both are.
-        cleavage = next((one["end"] for one in _features(row, "SIGNAL")), None)
+        cleavage = next((one["end"] for one in features(row, "SIGNAL")), None)
         start = {"SP": "S", "LIPO": "L", "TAT": "T", "NO_SP": "RMP" if row["kingdom"] == "Eukaryota" else "R"}
         protein.starts(start[row["label"]], "signalp5", cleavage, experimental=True)
         if cleavage or "M" in row["labels"]:
@@ -162,17 +140,13 @@ def _signal_types(proteins: _Proteins) -> None:
 
 
 def _gpi_anchors(proteins: _Proteins) -> None:
-    for row in _rows("gpi_netgpi"):
+    for row in rows("gpi_netgpi"):
         protein = proteins.of(row["id"], row["sequence"], row)
-        protein.ends(next((one["start"] - 1 for one in _features(row, "LIPID")), -1), "netgpi")
-
-
-def _swissprot_rows() -> Iterator[Row]:
-    yield from (row for name in ("swissprot_features", "swissprot_location") for row in _rows(name))
+        protein.ends(next((one["start"] - 1 for one in features(row, "LIPID")), -1), "netgpi")
 
 
 def _swissprot(proteins: _Proteins) -> None:
-    for row in _swissprot_rows():
+    for row in swissprot_rows():
         doubtful = any(one.get("partial") or "ot cleaved" in one["note"] for one in row["features"])
         if row.get("fragment") or row.get("unplaced") or doubtful:
             continue
@@ -180,9 +154,9 @@ def _swissprot(proteins: _Proteins) -> None:
         if labels := _swissprot_topology(row):
             protein.has_topology(labels, "swissprot")
         _swissprot_start(protein, row)
-        if anchors := _features(row, "LIPID", "GPI"):
+        if anchors := features(row, "LIPID", "GPI"):
             protein.ends(anchors[0]["start"] - 1, "swissprot")
-        elif "LIPID" in row["known"] and not (_is_in(row, "GPI") or _features(row, "PROPEP", "Removed in mature")):
+        elif "LIPID" in row["known"] and not (is_in(row, "GPI") or features(row, "PROPEP", "Removed in mature")):
             protein.ends(-1, "swissprot")
 
 
@@ -191,22 +165,22 @@ def _swissprot_topology(row: Row) -> str | None:
     if not {"SIGNAL", "TRANSMEM"} <= set(row["known"]):
         is_soluble = row["location"] and set(row["location"]) <= {"Nucleus", "Cytoplasm"}
         return "I" * len(row["sequence"]) if is_soluble and not (row["features"] or row.get("membrane")) else None
-    if _features(row, "TRANSMEM", "Beta"):  # Those of complement and lactase make no barrel of their own.
-        return _topology_of_features(row) if _is_in(row, "outer membrane") else None
-    if _features(row, "TRANSMEM"):
+    if features(row, "TRANSMEM", "Beta"):  # Those of complement and lactase make no barrel of their own.
+        return _topology_of_features(row) if is_in(row, "outer membrane") else None
+    if features(row, "TRANSMEM"):
         return _topology_of_features(row)
-    if _is_in(row, "pass membrane|outer membrane"):
+    if is_in(row, "pass membrane|outer membrane"):
         return None
-    if signals := _features(row, "SIGNAL"):
+    if signals := features(row, "SIGNAL"):
         may_be_barrel = row["kingdom"] == "Bacteria" and "Bacillus" not in (row["organism"] or "")
         return ("S" * signals[0]["end"]).ljust(len(row["sequence"]), "e" if may_be_barrel else "O")
-    return None if _is_in(row, "secreted|lumen|periplasm|cell wall") else "I" * len(row["sequence"])
+    return None if is_in(row, "secreted|lumen|periplasm|cell wall") else "I" * len(row["sequence"])
 
 
 def _swissprot_start(protein: Protein, row: Row) -> None:
     sequence, is_eukaryote = row["sequence"], row["kingdom"] == "Eukaryota"
-    transits = _features(row, "TRANSIT", "^(Mitochondrion|Chloroplast)")
-    for one in (*_features(row, "SIGNAL"), *transits)[:1]:
+    transits = features(row, "TRANSIT", "^(Mitochondrion|Chloroplast)")
+    for one in (*features(row, "SIGNAL"), *transits)[:1]:
         cleavage = one["end"]
         if transits:
             labels = "M" if one["note"].startswith("Mito") else "P"
@@ -215,37 +189,37 @@ def _swissprot_start(protein: Protein, row: Row) -> None:
         else:  # Few entries give the type, so only what the sequence rules out is left out.
             possible = {"S": True, "L": sequence[cleavage:][:1] == "C", "T": "RR" in sequence[:cleavage]}
             labels = "".join(label for label, fits in possible.items() if fits)
-            labels = "L" if "L" in labels and _features(row, "LIPID", "diacylglycerol") else labels
+            labels = "L" if "L" in labels and features(row, "LIPID", "diacylglycerol") else labels
         protein.starts(labels, "swissprot", cleavage, not EXPERIMENTAL.isdisjoint(one["evidence"]))
         return
-    if "SIGNAL" not in row["known"] or _is_in(row, "secreted"):
+    if "SIGNAL" not in row["known"] or is_in(row, "secreted"):
         return
     if not is_eukaryote:
         protein.starts("R", "swissprot")
-    elif _is_in(row, "mitochondrion matrix") and "TRANSIT" not in row["known"]:
+    elif is_in(row, "mitochondrion matrix") and "TRANSIT" not in row["known"]:
         protein.starts("M", "location")
-    elif _is_in(row, "plastid") and not _is_in(row, "mitochondri|outer membrane"):
+    elif is_in(row, "plastid") and not is_in(row, "mitochondri|outer membrane"):
         protein.starts("P", "location")
-    elif _is_in(row, "mitochondri|plastid|apicoplast") or not (row["location"] or "TRANSIT" in row["known"]):
+    elif is_in(row, "mitochondri|plastid|apicoplast") or not (row["location"] or "TRANSIT" in row["known"]):
         protein.starts("RMP", "swissprot")
     else:
         protein.starts("R", "swissprot")
 
 
 def _classes_without_positions(proteins: _Proteins) -> None:
-    for row in _rows("signal_types_signalp5"):
+    for row in rows("signal_types_signalp5"):
         if "topology" in row:
             proteins[row["topology"][0]].has_topology(row["topology"][1], "signalp5")
-    for row in _rows("gpi_netgpi"):
+    for row in rows("gpi_netgpi"):
         if row["label"] == "GPI" and not row["part"]:
             labels = ("S" + "s" * 49).ljust(len(row["sequence"]), "O")[: len(row["sequence"])]
             proteins[row["sequence"]].has_topology(labels, "netgpi")
-    for row in (row for row in _rows("barrel_sequences") if row["label"] == "barrel"):
+    for row in (row for row in rows("barrel_sequences") if row["label"] == "barrel"):
         # Only a barrel has a periplasm. That of a bacterium ends there, and that of an organelle starts there.
         inner = len(row["sequence"]) - 1
-        labels = "P" + "e" * inner if _is_in(row, "mitochondrion|chloroplast") else "b" * inner + "P"
+        labels = "P" + "e" * inner if is_in(row, "mitochondrion|chloroplast") else "b" * inner + "P"
         proteins.of(row["id"], row["sequence"]).has_topology(labels, "barrel classes")
-    for row in _rows("location_psortb"):
+    for row in rows("location_psortb"):
         if label := {"Cytoplasmic": "I", "Periplasmic": "w"}.get(row["location"][0]):
             protein = proteins.of(row["id"], row["sequence"])
             protein.has_topology(label * len(row["sequence"]), "psortb")

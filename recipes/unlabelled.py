@@ -6,8 +6,9 @@ from functools import cache
 import msgspec
 import numpy as np
 from common import DATA, WORK, keep_as_json, records
-from precursors import CURATED, TEST_FOLD, precursors, yeast
+from precursors import CURATED, precursors
 from pyhmmer import easel, phmmer
+from swissprot import TEST_FOLD, yeast
 
 from annotator_membrane.candidates import N_END
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import pytest
 
+import annotator
 from annotator.cli.main import run
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
@@ -40,6 +41,12 @@ def data():
     if "ANNOTATOR_DATA" not in os.environ:
         pytest.skip("ANNOTATOR_DATA is not set")
     return Path(os.environ["ANNOTATOR_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def known_proteins(data):
+    """The default results for a file of real proteins, by id."""
+    return lambda name: {one.id: one for one in annotator.annotate(data.parent / f"cases/proteins/{name}.faa", jobs=1)}
 
 
 @pytest.fixture(scope="session")

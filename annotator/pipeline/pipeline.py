@@ -1,6 +1,6 @@
 """The one way of a record through the models. Annotation, evaluation, training and indexing all take it."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +8,7 @@ from annotator.batch import Batch
 from annotator.errors import RecordError, UsageError
 from annotator.files import PathLike, as_path
 from annotator.identity import Identity
+from annotator.listed_rows import CONSTRAINTS, row_key
 from annotator.loading import bundled_model
 from annotator.options import Option, Options, files_named, resolve
 from annotator.pipeline.choice import providers_of, replaced
@@ -64,10 +65,13 @@ class Pipeline:
         own = [one for owner in (*owners, *steps) for one in owner.options if not (one.training or one.labelled)]
         self._declared = [*own, *other_options]
         self.options = resolve(options, self._declared, {})
+        self._tables: dict[str, Collection[str]] = {CONSTRAINTS: self._constraints.ranges} if self._constraints else {}
+        for model in self.models:
+            self._tables |= model.task.listed_ids(self.options)
         self.steps = [self._started(step) for step in steps if step.wanted(self.options, self.tasks)]
 
     def _started(self, step: type[Step]) -> Step:
-        if any(task.content != step.content for task in self.tasks.values()):
+        if any(step.content not in (None, task.content) for task in self.tasks.values()):
             raise UsageError(f"{step.title()} does not apply to {self.asked[0].task.content}")
         return step(self.options, self.tasks)
 
@@ -100,12 +104,13 @@ class Pipeline:
         return optional_keys(self._posteriors, map(type, self.steps))
 
     @property
-    def constrained_ids(self) -> list[str]:
-        return list(self._constraints.ranges) if self._constraints else []
+    def listed_rows(self) -> list[str]:
+        """A key for each id in each of the user's tables."""
+        return [row_key(flag, id_) for flag, ids in self._tables.items() for id_ in ids]
 
-    def constrained_as(self, record: Record) -> list[str]:
-        """Those of the `constrained_ids` that mean this record."""
-        return self._constraints.names(record) if self._constraints else []
+    def rows_of(self, record: Record) -> list[str]:
+        """Those of the `listed_rows` that mean this record."""
+        return [row_key(flag, name) for flag, ids in self._tables.items() for name in record.names() if name in ids]
 
     def check_file(self, records: Sequence[Record]) -> None:
         """Raise DataError if the first records of a file show that all of it is the wrong thing."""
@@ -202,7 +207,7 @@ class Pipeline:
         return [notes.get(index, result) for index, result in enumerate(results)]
 
     def _dead_end(self, record: Record, model: Model, position: int) -> Note:
-        cause = "meets its constraints" if self.constrained_as(record) else "fits it"
+        cause = "meets its constraints" if self._constraints and self._constraints.names(record) else "fits it"
         return record.note(f"no path through the grammar of {model.name} {cause}; the last ends at {position + 1}")
 
 

@@ -31,11 +31,12 @@ def add_annotations(results: list[Result], labelled: Labelled, has_rivals: bool)
 
 
 def add_posteriors(results: list[Result], labelled: Labelled, has_rivals: bool) -> None:
-    batch, decoded = labelled.batch, labelled.decoded
-    key = labelled.model.name if has_rivals else labelled.model.task.name
-    for index, result in enumerate(results):
-        own = slice(*batch.record_bounds[index : index + 2])
-        columns = np.round(decoded.posteriors[own].T.astype(np.float64), 4).tolist()
-        result.posteriors[key] = dict(zip(decoded.lattice.graph.labels, columns, strict=True))
-        if own.stop - own.start != result.length:
-            result.positions[key] = list(zip(batch.starts[own].tolist(), batch.ends[own].tolist(), strict=True))
+    batch, model = labelled.batch, labelled.model
+    for name, by_label in model.task.posteriors(batch, labelled.decoded, model).items():
+        key = model.name if has_rivals and name == model.task.name else name
+        rounded = {label: np.round(column.astype(np.float64), 4) for label, column in by_label.items()}
+        for index, result in enumerate(results):
+            own = slice(*batch.record_bounds[index : index + 2])
+            result.posteriors[key] = {label: column[own].tolist() for label, column in rounded.items()}
+            if own.stop - own.start != result.length:
+                result.positions[key] = list(zip(batch.starts[own].tolist(), batch.ends[own].tolist(), strict=True))

@@ -34,7 +34,7 @@ class Chunk(msgspec.Struct, omit_defaults=True):
         body: Their texts, end to end, as one gzip member, which a compressed output takes as it is.
         details: Their ids, lines and tallies, as MessagePack in gzip.
         tally: The sum of their tallies.
-        constrained: The ids of the constraints that were used.
+        constrained: The keys of the rows of the user's tables that were used.
         empty: The source holds nothing.
     """
 

@@ -9,12 +9,14 @@ import msgspec
 import numpy as np
 
 from annotator.errors import DataError
+from annotator.listed_rows import unused_row
 from annotator.records import Note, Result
 from annotator.runner.chunks import INDEX, Chunk, Entry, hashed
 from annotator.runner.journal import Journal
 from annotator.runner.seen_ids import SeenIds, Standing
 from annotator.runner.summary import Summary
 
+MOST_UNUSED_SHOWN = 10
 log = logging.getLogger("annotator")
 
 
@@ -31,7 +33,7 @@ class Merge:
 
     def __init__(self, journal: Journal, rename: bool = False, by_source: bool = False, advice: bool = True) -> None:
         self.journal, self.rename, self.by_source, self.advice = journal, rename, by_source, advice
-        self.summary, self.constrained, self.empty = Summary(), set[str](), list[str]()
+        self.summary, self.used_rows, self.empty = Summary(), set[str](), list[str]()
         self.shards: list[int] = []
         self.dropped = bytearray()  # For each entry, whether it stays out of the output.
         self._source: str | None = None
@@ -43,7 +45,7 @@ class Merge:
         self.shards.append(shard)
         for chunk in self.journal.chunks(shard):
             self._report(chunk.rejected, chunk.warnings)
-            self.constrained.update(chunk.constrained)
+            self.used_rows.update(chunk.constrained)
             if chunk.empty:
                 self.empty.append(chunk.source)
             if self.by_source and chunk.source != self._source:
@@ -123,12 +125,13 @@ class Merge:
             yield first, chunk
             first += size
 
-    def check_found(self, allow_empty: bool, constrained: Iterable[str] = ()) -> None:
+    def check_found(self, allow_empty: bool, listed_rows: Iterable[str] = ()) -> None:
         """An empty file is most often a failed earlier step, so it stops the run even among full ones."""
-        reason = "no record has this id, so its constraints were not used"
-        self._report(
-            [], [Note("--constraints", 0, name, reason) for name in constrained if name not in self.constrained]
-        )
+        unused = [unused_row(key) for key in listed_rows if key not in self.used_rows]
+        self._report([], unused[:MOST_UNUSED_SHOWN])
+        if more := unused[MOST_UNUSED_SHOWN:]:
+            log.warning("no record has %d further ids of the tables; --summary lists them", len(more))
+            self.summary.add_notes([], more)
         if self.summary.rejected and not self.dropped:
             raise DataError(f"no record could be annotated: {self.summary}")
         if not allow_empty and (self.empty or not self.dropped):

@@ -27,7 +27,7 @@ from annotator.runner.summary import Summary
 from annotator.tasks.step import optional_keys
 
 
-def close_part(output: PathLike, dispatcher: Dispatcher, constrained_ids: list[str]) -> Summary:
+def close_part(output: PathLike, dispatcher: Dispatcher, listed_rows: list[str]) -> Summary:
     """The summary counts records as if none were replaced, which only the merge can know."""
     journal, summary = dispatcher.journal, Summary()
     for number in sorted(number for number in journal.shards if number < dispatcher.seen):
@@ -38,7 +38,7 @@ def close_part(output: PathLike, dispatcher: Dispatcher, constrained_ids: list[s
         "shards": dispatcher.seen,
         "checksum": dispatcher.checksum,
         "versions": dict(registry.plugins().loaded),
-        "constrained": constrained_ids,
+        "constrained": listed_rows,
     }
     journal.append(Frame(END, 0, msgspec.json.encode(ending)))
     journal.file.seek(0)
@@ -161,5 +161,6 @@ def merge(
             merged.add(number)
         merged.check_found(allow_empty or settings["allow_empty"], ending["constrained"])
         target.write(merged.chunks(), renderer, is_rendered=False)
+    merged.summary.add_advice(tasks)
     merged.summary.models, merged.summary.seconds = run.identity["model"], time.monotonic() - started
     return merged.summary

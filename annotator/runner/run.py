@@ -58,6 +58,7 @@ class Run:
         with temporary_journal() as journal:
             merge = self._merged(journal, ResultProcessor(self.pipeline, None))
             results = [result for chunk in merge.chunks() for result in chunk.results()]
+        merge.summary.add_advice(self.pipeline.tasks)
         merge.summary.seconds = time.monotonic() - self.started
         return results, merge.summary
 
@@ -87,7 +88,7 @@ class Run:
             with self._dispatcher(journal, ResultProcessor(self.pipeline, None)) as dispatcher:
                 for number, fraction in dispatcher.finished(self.inputs.shards(self.pipeline.cost), part):
                     self.config.progress(f"shard {number + 1}", fraction)
-            summary = close_part(path, dispatcher, self.pipeline.constrained_ids)
+            summary = close_part(path, dispatcher, self.pipeline.listed_rows)
         return self._completed(summary)
 
     @property
@@ -126,9 +127,10 @@ class Run:
         merge = Merge(journal, self.config.rename_duplicates, by_source)
         with self._dispatcher(journal, processor) as dispatcher:
             dispatcher.merge_into(merge, self.inputs.shards(self.pipeline.cost), self.config.progress)
-        merge.check_found(self.config.allow_empty, self.pipeline.constrained_ids)
+        merge.check_found(self.config.allow_empty, self.pipeline.listed_rows)
         return merge
 
     def _completed(self, summary: Summary) -> Summary:
+        summary.add_advice(self.pipeline.tasks)
         summary.models, summary.seconds = self.pipeline.digests, time.monotonic() - self.started
         return summary

@@ -1,11 +1,12 @@
 """The account of a run: every record read is annotated, rejected, superseded or deleted."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from annotator.records import Note
 from annotator.runner.notes import extended
+from annotator.tasks.task import Task
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Summary:
         renamed: How many repeated ids were changed; each such result has the attribute `original_id`.
         rejected, warnings: Lists. Past 10,000 notes each is kept compressed, and still reads like one.
         tally: How often each class (as `attribute=value`) and each feature type occurs in the output.
+        advice: What the tasks make of the tally, such as a flag that the run should have had.
         models: The SHA-256 of each model, for a run that wrote a file.
     """
 
@@ -30,6 +32,10 @@ class Summary:
     tally: Counter[str] = field(default_factory=Counter)
     models: dict[str, str] = field(default_factory=dict)
     seconds: float = 0.0
+    advice: list[str] = field(default_factory=list)
+
+    def add_advice(self, tasks: Mapping[str, Task]) -> None:
+        self.advice = [line for task in tasks.values() for line in task.advice(self.tally)]
 
     def add_notes(self, rejected: Sequence[Note] = (), warnings: Sequence[Note] = ()) -> None:
         self.rejected, self.warnings = extended(self.rejected, rejected), extended(self.warnings, warnings)
@@ -49,4 +55,5 @@ class Summary:
         for key, count in sorted(self.tally.items(), key=lambda item: (-item[1], item[0])):
             topic, _, name = key.rpartition("=")
             topics.setdefault(topic or "features", []).append(f"{name} {count:,}")
-        return "\n".join([*lines, *(f"{topic}: {', '.join(names[:20])}" for topic, names in topics.items())])
+        lines += [f"{topic}: {', '.join(names[:20])}" for topic, names in topics.items()]
+        return "\n".join([*lines, *(f"advice: {line}" for line in self.advice)])

@@ -45,7 +45,7 @@ class _Canvas:
             rise = min(ARCS - 2, 8 + 2 * (right - left) ** 0.5)
             self.shapes.append(
                 f'<path d="M{left:g} {self.y:g}A{(right - left) / 2:.2f} {rise:.0f} 0 0 1 {right:g} {self.y:g}" '
-                f'fill="none" stroke="{self.colour(link.task, link.type)}" stroke-width="1.8">'
+                f'fill="none" stroke="{self.colour(link.task, link.type)}" stroke-width="1.8"{_weakness(link)}>'
                 f"<title>{caption(link)}</title></path>"
             )
 
@@ -105,6 +105,13 @@ class _Canvas:
             self.box(x, x + 10, self.y - 9, 10, f'fill="{colour}"')
             self.text(round(x + 15), self.y, name)
             x += 32 + LETTER * len(name)
+
+
+def _weakness(link: Feature) -> str:
+    """A link is paler the lower its score, and dashed if it is more likely wrong than right."""
+    if link.score is None:
+        return ""
+    return f' stroke-opacity="{0.3 + 0.7 * link.score:.2f}"' + ' stroke-dasharray="4 3"' * (link.score < 0.5)
 
 
 def _round_numbers() -> Iterator[int]:

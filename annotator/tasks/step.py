@@ -15,14 +15,14 @@ class Step(ABC):
     A feature that it adds has the step's name as its task. In GFF3 that is a `region`, with its type as `Name`.
 
     Attributes:
-        content: What its records hold: "sequence" or "text".
+        content: What its records hold: "sequence", "text", or None for either.
         fills: The keys of a result that it fills. A format that has no place for one is refused.
         runs_last: It reads the features that other steps add. Otherwise steps run in the order of their names.
         for_one_input: It reads a file that belongs to one input, so it cannot serve `-o FOLDER/` with several.
     """
 
     name: ClassVar[str]
-    content: ClassVar[str] = "sequence"
+    content: ClassVar[str | None] = "sequence"
     options: ClassVar[tuple[Option, ...]] = ()
     fills: ClassVar[tuple[str, ...]] = ()
     runs_last: ClassVar[bool] = False

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -85,6 +85,10 @@ class Task(ABC):
         """The bundled model that runs in place of this bundled one. The options are as given, without defaults."""
         return model
 
+    def listed_ids(self, options: Options) -> Mapping[str, Collection[str]]:
+        """By flag, the ids in each table that its options name. A run warns of those that no record has."""
+        return {}
+
     def check_file(self, records: Sequence[Record], options: Options) -> None:  # noqa: B027
         """Raise DataError if the first records of a file show that all of it is the wrong thing."""
 
@@ -150,6 +154,14 @@ class Task(ABC):
     @abstractmethod
     def annotate(self, batch: Batch, decoded: Decoded, model: "Model") -> list[Annotation]:
         """One annotation for each record. The labels may break the grammar."""
+
+    def posteriors(self, batch: Batch, decoded: Decoded, model: "Model") -> Mapping[str, Mapping[str, Floats]]:
+        """What `--posteriors` writes: by key and by label, one probability a position."""
+        return {self.name: dict(zip(decoded.lattice.graph.labels, decoded.posteriors.T, strict=True))}
+
+    def advice(self, tally: Mapping[str, int]) -> list[str]:
+        """What the summary should tell the user, given its tally of a whole run."""
+        return []
 
     @abstractmethod
     def measures(self, record: Record, annotation: Annotation, model: "Model") -> Measures:

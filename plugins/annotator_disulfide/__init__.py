@@ -5,8 +5,11 @@ from pathlib import Path
 from annotator.plugin import BundledModel, Encoder, Reader, Task, hookimpl
 from annotator_disulfide.composition import Composition
 from annotator_disulfide.jsonl import ProteinLines
-from annotator_disulfide.localisation import Localisation, Located
+from annotator_disulfide.localisation import Localisation
+from annotator_disulfide.located import Located
+from annotator_disulfide.setting import ExportedVectors, Setting
 from annotator_disulfide.surroundings import Neighbour, Surroundings
+from annotator_disulfide.targeting import Targeting
 from annotator_disulfide.task import Disulfide
 
 
@@ -17,7 +20,7 @@ def annotator_tasks() -> list[Task]:
 
 @hookimpl
 def annotator_encoders() -> list[type[Encoder]]:
-    return [Composition, Located, Neighbour, Surroundings]
+    return [Composition, ExportedVectors, Located, Neighbour, Setting, Surroundings, Targeting]
 
 
 @hookimpl

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from annotator.plugin import Flags, Floats, Integers, Record, bounds_of, code_points
+from annotator.plugin import Batch, DenseWindow, Features, Flags, Floats, Integers, Record, bounds_of, code_points
 from annotator_proteins import BACKGROUND, LETTERS, STANDARD, class_members, mixtures, substituted, symbols_of
 
 CYSTEINE, BEYOND = LETTERS.index("C"), len(LETTERS)
@@ -53,6 +53,20 @@ class Chains:
     def counts(self, chosen: Flags) -> Floats:
         """`[protein, residue]`, among the chosen positions."""
         return tallies(self.owner[chosen], self.symbols[chosen], len(self.records))
+
+
+def cysteines_of(records: Sequence[Record]) -> Batch:
+    """One sequence for each protein that has any."""
+    chains = Chains(records, False)
+    cysteines = np.flatnonzero(chains.symbols == CYSTEINE)
+    counts = np.diff(np.searchsorted(cysteines, chains.bounds))
+    starts, owners = cysteines - np.repeat(chains.bounds[:-1], counts), np.flatnonzero(counts)
+    return Batch(records, bounds_of(counts[owners]), owners, starts, starts + 1)
+
+
+def dense(features: Features, width: int) -> Floats:
+    """`[position, feature]`."""
+    return features.spaced if isinstance(features, DenseWindow) else features.scores(np.eye(width, dtype=np.float32))
 
 
 def tallies(rows: Integers, symbols: Integers, count: int) -> Floats:

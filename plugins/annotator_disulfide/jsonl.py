@@ -9,7 +9,9 @@ from annotator.plugin import Feature, Fit, Note, Piece, Reader, Record, Slot
 
 BOND, INTERCHAIN = "disulfide_bond", "interchain_cysteine"
 BONDS_UNKNOWN = Slot[bool]("bonds unknown")  # Its features are about something else.
-TRUE_LOCATION = Slot[str | None]("location")  # For training and evaluation.
+# For training and evaluation: its place; or its compartments and its kind of organism.
+TRUE_LOCATION = Slot[str | None]("location")
+STATED_LOCATION = Slot[tuple[list[str] | None, str | None]]("compartments and organism")
 
 
 class _Line(msgspec.Struct):
@@ -20,6 +22,8 @@ class _Line(msgspec.Struct):
     bonds: list[tuple[int, int]] | None = None
     interchain: list[int] | None = None
     bacello_class: str | None = None
+    compartments: list[str] | None = None
+    organism_kind: str | None = None
 
 
 class ProteinLines(Reader):
@@ -44,4 +48,5 @@ def _record(read: _Line, source: str, line: int) -> Record | Note:
     record.features = [Feature("", BOND, min(pair) - 1, max(pair)) for pair in read.bonds or ()]
     record.features += [Feature("", INTERCHAIN, position - 1, position) for position in read.interchain or ()]
     TRUE_LOCATION[record], BONDS_UNKNOWN[record] = read.bacello_class, read.bonds is None
+    STATED_LOCATION[record] = read.compartments, read.organism_kind
     return record if record.id else record.note("it has no id")

@@ -1,9 +1,8 @@
-"""The `localisation` task: one position a protein, labelled with one of BaCelLo's classes (Pierleoni et al. 2006)."""
+"""The `localisation` task: one position a protein, labelled with its site, or in a simpler model with its place."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,13 +11,12 @@ from annotator.plugin import (
     Batch,
     DataError,
     Decoded,
-    DenseWindow,
     Encoder,
-    Features,
     Flags,
     Floats,
     Grammar,
     Labeller,
+    Lattice,
     Measures,
     Model,
     Option,
@@ -29,48 +27,44 @@ from annotator.plugin import (
     Task,
     UsageError,
     blocks_of_one_state,
-    read_table,
 )
+from annotator_disulfide import sites
+from annotator_disulfide.advice import organism_advice
 from annotator_disulfide.composition import Composition
-from annotator_disulfide.jsonl import TRUE_LOCATION
-from annotator_proteins import ENCODER_OPTIONS, PROTEIN_OPTIONS, Esm, check_protein_file, clean_protein
+from annotator_disulfide.jsonl import STATED_LOCATION, TRUE_LOCATION
+from annotator_disulfide.locations import COMPARTMENTS, PLACE_OF, PLACES, Location, given_locations
+from annotator_disulfide.targeting import Targeting
+from annotator_proteins import (
+    EFFORT,
+    ENCODER_OPTIONS,
+    EUKARYOTES,
+    ORGANISM,
+    PROKARYOTES,
+    PROTEIN_OPTIONS,
+    Esm,
+    check_protein_file,
+    clean_protein,
+    fitted_curve,
+    note_organism,
+    organism_of,
+    through_curves,
+)
 
-PLACES = ("secretory", "cytoplasm", "nucleus", "mitochondrion", "chloroplast")
-_SYNONYMS = {
-    **dict.fromkeys(
-        ("secreted", "extracellular", "periplasm", "endoplasmic reticulum", "golgi", "lysosome"), "secretory"
-    ),
-    **dict.fromkeys(("cytosol", "cytoplasmic", "non-secretory"), "cytoplasm"),
-    **{
-        "nuclear": "nucleus",
-        "mitochondria": "mitochondrion",
-        "mitochondrial": "mitochondrion",
-        "plastid": "chloroplast",
-    },
-    **{place: place for place in PLACES},
-}
 MATURE = Option(
     "mature", "The proteins are chains as in structures, without targeting signals.", default=False, training=True
 )
-ORGANISM = Option(
-    "organism", "A prokaryote's proteins are only secretory or not.", str, "eukaryote", ("eukaryote", "prokaryote")
-)
 LOCATIONS = Option("locations", "A table of id and location, for proteins whose location is known.", Path)
+CONTRADICTION = 40  # What a site loses from its score if it is against a signal. What the user says still outranks it.
+RULED_OUT = 1e-9  # A posterior below this is of a site that was ruled out, and no calibration brings it back.
 
 
-class _Hints(NamedTuple):
-    """What the user has said of a protein.
-
-    Attributes:
-        source: With `--locations`, whether its location is "given" or "predicted".
-    """
-
-    is_prokaryotic: bool = False
-    location: str | None = None
-    source: str | None = None
+class _Known(NamedTuple):
+    location: Location
+    organism: str | None
 
 
-_HINTS = Slot[_Hints]("localisation hints")
+_KNOWN = Slot[_Known]("known location")
+_GIVEN = Slot[Location | None]("given location")  # Every record has it under `--locations`.
 
 
 class Localisation(Task):
@@ -81,6 +75,7 @@ class Localisation(Task):
         MATURE,
         ORGANISM,
         LOCATIONS,
+        EFFORT,
         *(one for one in ENCODER_OPTIONS if one.name != "profiles"),
     )
     training_shard = 2_000_000
@@ -91,115 +86,167 @@ class Localisation(Task):
         return {"variance": 0.2} | ({"iterations": 12, "channels": 24, "dropout": 0.2} if kind.is_network else {})
 
     def requires(self, options: Options) -> tuple[str, ...]:
-        return () if options["mature"] else ("membrane",)
+        return () if options["mature"] else ("membrane", "sorting")
+
+    def listed_ids(self, options: Options) -> Mapping[str, Collection[str]]:
+        return {LOCATIONS.flag: given_locations(path)} if (path := options.get("locations")) else {}
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:
         check_protein_file(records, options)
 
     def prepare(self, record: Record, options: Options) -> None:
         clean_protein(record, options)
-        hints = _Hints(options.get("organism") == "prokaryote")
+        note_organism(record, options)
         if path := options.get("locations"):
-            location = record.found_in(_locations(path))
-            hints = hints._replace(location=location, source="given" if location else "predicted")
-        _HINTS[record] = hints
+            _GIVEN[record] = given = record.found_in(given_locations(path))
+            if given and not (sites.among(given.compartments) & sites.of_organism(organism_of(record))).any():
+                raise RecordError(f"--organism {organism_of(record)} rules out its location in {path}")
 
     def prepare_known(self, record: Record, options: Options) -> None:
-        if (place := _place(TRUE_LOCATION.get(record, None) or "")) is None:
-            raise RecordError(f"its 'bacello_class' is none of {', '.join(PLACES)}")
-        TRUE_LOCATION[record] = place
+        compartments, organism = STATED_LOCATION.get(record, (None, None))
+        if compartments is None and not TRUE_LOCATION.get(record, None):
+            raise RecordError("it has neither 'compartments' nor 'bacello_class'")
+        if organism not in (None, *EUKARYOTES, *PROKARYOTES):
+            raise RecordError(f"its organism_kind '{organism}' is none of {', '.join((*EUKARYOTES, *PROKARYOTES))}")
+        try:
+            location = Location.named([TRUE_LOCATION[record] or ""] if compartments is None else compartments)
+        except ValueError as error:
+            raise RecordError(f"its location {error}") from None
+        _KNOWN[record] = _Known(location, organism)
 
     def split(self, records: Sequence[Record]) -> Batch:
         lengths = np.array([len(record.sequence) for record in records], int)
         return Batch(records, np.arange(len(records) + 1), np.arange(len(records)), np.zeros_like(lengths), lengths)
 
     def grammar(self, records: Sequence[Record], options: Options) -> str:
-        return blocks_of_one_state(self.name, dict.fromkeys(PLACES, ""), PLACES, PLACES, dict.fromkeys(PLACES, ()))
+        labels = dict.fromkeys(PLACES, "")
+        if any(STATED_LOCATION.get(record, (None, None))[0] for record in records):
+            labels = {label: PLACE_OF[site.compartment] for label, site in zip(sites.LABELS, sites.SITES, strict=True)}
+        return blocks_of_one_state(self.name, labels, labels, labels, dict.fromkeys(labels, ()))
 
     def check_grammar(self, grammar: Grammar) -> None:
-        if grammar.graph.labels != PLACES:
-            raise DataError(f"the task 'localisation' has the labels {', '.join(PLACES)}")
+        if grammar.graph.labels not in (PLACES, sites.LABELS):
+            raise DataError(f"the task 'localisation' has the labels {', '.join(PLACES)}; or {', '.join(sites.LABELS)}")
 
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
         if kind.generative:
             raise UsageError("the task 'localisation' needs a discriminative kind, such as crf")
-        return [Composition(not options["mature"]), *([Esm.of(options, kind, whole=True)] if options["esm"] else [])]
+        encoders: list[Encoder] = [Composition(False)] if options["mature"] else [Targeting()]
+        return [*encoders, Esm.of(options, kind, whole=True)] if options["esm"] else encoders
 
     def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
-        return _mask([TRUE_LOCATION[record] for record in batch.records])
+        return np.array([_allowed(*_KNOWN[record], labels) for record in batch.records])
 
     def permitted(self, batch: Batch, model: Model) -> Flags:
-        return _mask([_hints(record).location for record in batch.records])
+        labels = model.labeller.grammar.graph.labels
+        return np.array([_allowed(_GIVEN.get(one, None), organism_of(one), labels) for one in batch.records])
+
+    def lattice_of(self, batch: Batch, model: Model) -> Lattice:
+        lattice = super().lattice_of(batch, model)
+        if _has_sites(model):
+            against = np.array([sites.against_signals(record) for record in batch.records])
+            lattice.scores[:, lattice.graph.column] -= CONTRADICTION * against[:, lattice.graph.label]
+        return lattice
+
+    def fit_parts(
+        self, model: Model, records: Sequence[Record], held_out: Sequence[Record], options: Options
+    ) -> dict[str, Floats]:
+        """A curve for each compartment. A protein may be in several, so the calibrated chances need not sum to one."""
+        known = [one for one in held_out if _KNOWN[one].location != Location()]
+        if not (known and _has_sites(model) and model.labeller.probabilistic):
+            return {}
+        raw = self.decode_lattice(model.lattice(self.split(known)), model.decoder).posteriors @ sites.IN_COMPARTMENT
+        right = np.array([np.isin(COMPARTMENTS, list(_KNOWN[one].location.compartments)) for one in known])
+        columns = zip(raw.T, right.T, raw.T > RULED_OUT, strict=True)
+        return {"calibration": np.array([fitted_curve(own[kept, None], true[kept]) for own, true, kept in columns])}
+
+    def check_parts(self, model: Model) -> None:
+        if any(part.shape != (len(COMPARTMENTS), 2) for part in model.parts.values()):
+            raise ValueError("its calibration has the wrong shape")
+
+    def posteriors(self, batch: Batch, decoded: Decoded, model: Model) -> Mapping[str, Mapping[str, Floats]]:
+        if not _has_sites(model):
+            return super().posteriors(batch, decoded, model)
+        by_place = np.array([own @ _in_place(one) for one, own in zip(batch.records, decoded.posteriors, strict=True)])
+        return {
+            self.name: dict(zip(PLACES, by_place.T, strict=True)),
+            "compartment": dict(zip(COMPARTMENTS, _by_compartment(batch, decoded, model).T, strict=True)),
+        }
 
     def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
-        annotations = []
-        for record, chances in zip(batch.records, decoded.posteriors.tolist(), strict=True):
-            names: Sequence[str] = PLACES
-            if _hints(record).is_prokaryotic:  # For the bonds, all that is not secretory counts as cytoplasm.
-                names, chances = ("secretory", "non-secretory"), [chances[0], 1 - chances[0], 0, 0, 0]
-            best = max(chances)
-            said: dict[str, str | float] = {"localisation": names[chances.index(best)]}
-            if model.labeller.probabilistic:
-                said["localisation_confidence"] = round(best, 3)
-            if source := _hints(record).source:
-                said["localisation_source"] = source
-            annotations.append(Annotation([], None, said, chances))
+        if _has_sites(model):
+            rows = zip(batch.records, decoded.posteriors, _by_compartment(batch, decoded, model), strict=True)
+            annotations = [_of_sites(*row) for row in rows]
+        else:
+            annotations = list(map(_of_places, batch.records, decoded.posteriors))
+        for annotation in () if model.labeller.probabilistic else annotations:
+            annotation.attributes = {key: one for key, one in annotation.attributes.items() if isinstance(one, str)}
         return annotations
 
+    def advice(self, tally: Mapping[str, int]) -> list[str]:
+        return organism_advice(tally)
+
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
-        true = TRUE_LOCATION[record]
-        true = "non-secretory" if _hints(record).is_prokaryotic and true != "secretory" else true
-        right = (annotation.attributes.get("localisation") == true, 1)
-        return {"correct location": right, f"correct location, {true}": right}
+        location, said, measures = _KNOWN[record].location, annotation.attributes, Measures()
+        is_stated = bool(STATED_LOCATION.get(record, (None, None))[0])
+        # A membrane has two faces, so it does not tell the place.
+        if len(location.places) == 1 and not (is_stated and location.compartments.intersection(sites.BOUNDED)):
+            [true] = location.places
+            true = "non-secretory" if organism_of(record) in PROKARYOTES and true != "secretory" else true
+            right = (said.get("localisation") == true, 1)
+            measures |= {"correct location": right, f"correct location, {true}": right}
+        if _has_sites(model) and is_stated:
+            right = (said.get("compartment") in location.compartments, 1)
+            measures |= {"correct compartment": right}
+            measures |= {f"correct compartment, {one}": right for one in location.compartments}
+        return measures
 
 
-class Located(Encoder, frozen=True):
-    """At each position, the distribution of its protein over PLACES. It is even where nothing was predicted."""
-
-    name = "located"
-
-    @property
-    def width(self) -> int:
-        return len(PLACES)
-
-    def encode(self, batch: Batch) -> Features:
-        chances = location_probabilities(batch.records, unknown=1 / len(PLACES))
-        return DenseWindow(np.repeat(chances[batch.owners], np.diff(batch.bounds), axis=0), batch.bounds, 0)
+def _has_sites(model: Model) -> bool:
+    return model.labeller.grammar.graph.labels == sites.LABELS
 
 
-def location_probabilities(records: Sequence[Record], unknown: float) -> Floats:
-    """`[record, place]`, as the required model for localisation has them."""
-    found = (record.annotations.get(Localisation.name) for record in records)
-    rows = [one.probabilities if one and one.probabilities else [unknown] * len(PLACES) for one in found]
-    return np.array(rows).reshape(-1, len(PLACES))
+def _allowed(location: Location | None, organism: str | None, labels: Sequence[str]) -> Flags:
+    if labels == PLACES:
+        return np.isin(PLACES, list((location or Location()).places))
+    return sites.of_organism(organism) & (sites.among(location.compartments) if location else True)
 
 
-def _hints(record: Record) -> _Hints:
-    return _HINTS.get(record, _Hints())
+def _in_place(record: Record) -> Flags:
+    """`[site, place]`. A given location is in its usual place, whatever the signals."""
+    given = _GIVEN.get(record, None)
+    return np.tile(np.isin(PLACES, list(given.places)), (len(sites.SITES), 1)) if given else sites.in_place(record)
 
 
-def _mask(known: Sequence[str | None]) -> Flags:
-    return np.array([[own in (None, place) for place in PLACES] for own in known], bool).reshape(-1, len(PLACES))
+def _by_compartment(batch: Batch, decoded: Decoded, model: Model) -> Floats:
+    """`[protein, compartment]`: the chance that it is one of those in which the protein is found."""
+    raw = decoded.posteriors.astype(np.float64) @ sites.IN_COMPARTMENT
+    if "calibration" not in model.parts:
+        return raw
+    is_given = np.array([[_GIVEN.get(record, None) is not None] for record in batch.records])
+    return np.where(is_given | (raw < RULED_OUT), raw, through_curves(raw[..., None], model.parts["calibration"]))
 
 
-def _place(text: str) -> str | None:
-    return _SYNONYMS.get(" ".join(text.lower().replace("_", " ").split()))
+def _of_sites(record: Record, by_site: Floats, by_compartment: Floats) -> Annotation:
+    compartment, in_place = by_compartment.argmax(), _in_place(record)
+    site = (by_site * sites.IN_COMPARTMENT[:, compartment]).argmax()
+    annotation = _of_places(record, by_site @ in_place, int(in_place[site].argmax()))
+    annotation.attributes |= {
+        "compartment": COMPARTMENTS[compartment],
+        "compartment_confidence": round(float(by_compartment[compartment]), 3),
+        "resembles": sites.SITES[site].domain,
+    }
+    return annotation
 
 
-def _locations(path: Path) -> dict[str, str]:
-    if not path.is_file():
-        raise UsageError(f"--locations takes a file that every worker can read, and '{path}' is none")
-    return _read_locations(path, path.stat().st_mtime_ns)
-
-
-@lru_cache(1)
-def _read_locations(path: Path, changed: int) -> dict[str, str]:
-    table: dict[str, str] = {}
-    for line, (id_, text) in read_table(path, ("id|accession|entry", "location|localisation|localization")):
-        if (place := _place(text)) is None:
-            raise DataError(f"{line}: '{text}' is none of {', '.join(PLACES)}")
-        if table.setdefault(id_, place) != place:
-            raise DataError(f"{line}: '{id_}' has two locations")
-    if not table:
-        raise DataError(f"{path} holds no locations")
-    return table
+def _of_places(record: Record, by_place: Floats, place: int | None = None) -> Annotation:
+    """By default the place is the likeliest."""
+    names: Sequence[str] = PLACES
+    chances = by_place.tolist()
+    if organism_of(record) in PROKARYOTES:  # For the bonds, all that is not secretory counts as cytoplasm.
+        names, chances = ("secretory", "non-secretory"), [chances[0], 1 - chances[0], 0, 0, 0]
+    place = chances.index(max(chances)) if place is None else min(place, len(names) - 1)
+    said: dict[str, Any] = {"localisation": names[place], "localisation_confidence": round(min(chances[place], 1), 3)}
+    if record in _GIVEN:
+        said["localisation_source"] = "given" if _GIVEN[record] else "predicted"
+    return Annotation([], None, said, chances)

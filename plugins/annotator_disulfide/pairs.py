@@ -3,14 +3,14 @@
 Model files hold weights for these very features.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from annotator.plugin import Floats, Integers, Model, Record, bounds_of, places, ranges
+from annotator.plugin import Flags, Floats, Integers, Model, Record, bounds_of, places, ranges
 from annotator_disulfide.chains import CLASSES, CYSTEINE, RESIDUES, Chains, one_of
-from annotator_disulfide.localisation import location_probabilities
+from annotator_disulfide.located import location_probabilities
 from annotator_disulfide.surroundings import Neighbour
 from annotator_proteins import PROFILE, Esm
 
@@ -39,6 +39,16 @@ class Candidates(NamedTuple):
     @property
     def owner(self) -> Integers:
         return np.repeat(np.arange(len(self.records)), np.diff(self.bounds))
+
+    def totals(self, values: Floats) -> Floats:
+        """For each cysteine, the sum over its pairs."""
+        count = len(self.residues)
+        return np.add(np.bincount(self.first, values, count), np.bincount(self.second, values, count), dtype=float)
+
+    def are_among(self, bonds: Sequence[Container[tuple[int, int]]]) -> Flags:
+        """For each pair, whether its residues are one of the bonds of its set."""
+        pairs = zip(self.owner[self.first], self.residues[self.first], self.residues[self.second], strict=True)
+        return np.array([(one, other) in bonds[owner] for owner, one, other in pairs], bool)
 
 
 def candidates(records: Sequence[Record], sets: Sequence[Sequence[int]]) -> Candidates:
@@ -71,7 +81,7 @@ def features(found: Candidates, model: Model) -> Floats:
         ends[second],
         chances[owner[first]],
     ]
-    blocks += [_attention(found, one) for one in model.labeller.encoders if isinstance(one, Esm)]
+    blocks += [attention(found, one) for one in model.labeller.encoders if isinstance(one, Esm)]
     return np.hstack(blocks, dtype=np.float32)
 
 
@@ -98,15 +108,15 @@ def _of_ends(found: Candidates, model: Model) -> Floats:
     )
 
 
-def _attention(found: Candidates, esm: Esm) -> Floats:
+def attention(found: Candidates, esm: Esm) -> Floats:
     """For each head, a pair's fraction of the attention that its two cysteines give to their possible partners."""
     pair_bounds, rows = np.searchsorted(found.first, found.bounds), [np.zeros((0, esm.heads), np.float32)]
     for index, record in enumerate(found.records):
-        own, attention = slice(*pair_bounds[index : index + 2]), esm.embedding(record).attention
+        own, among = slice(*pair_bounds[index : index + 2]), esm.embedding(record).attention
         cysteines = np.flatnonzero(Chains([record], False).symbols == CYSTEINE)
         first, second = (np.searchsorted(cysteines, found.residues[end[own]]) for end in (found.first, found.second))
-        kept = second - first <= attention.shape[1]
-        rows.append(attention[first, np.where(kept, second - first - 1, 0)].astype(np.float32) * kept[:, None])
+        kept = second - first <= among.shape[1]
+        rows.append(among[first, np.where(kept, second - first - 1, 0)].astype(np.float32) * kept[:, None])
     weights = np.concatenate(rows)
     totals = np.zeros((len(found.residues), esm.heads), np.float32)
     np.add.at(totals, found.first, weights)

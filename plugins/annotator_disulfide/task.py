@@ -1,19 +1,17 @@
 """The `disulfide` task. Its positions are a protein's cysteines, labelled F (free) or B (bonded)."""
 
-from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
 
 from annotator.plugin import (
-    IGNORED_TYPES,
     Annotation,
     Batch,
     DataError,
     Decoded,
     Encoder,
-    Feature,
     Flags,
     Floats,
     Grammar,
@@ -26,21 +24,24 @@ from annotator.plugin import (
     Record,
     RecordError,
     Task,
-    bounds_of,
+    UsageError,
     code_points,
     segment_measures,
 )
 from annotator_disulfide import pairing
-from annotator_disulfide.chains import CYSTEINE, Chains
-from annotator_disulfide.jsonl import BOND, BONDS_UNKNOWN, INTERCHAIN
-from annotator_disulfide.localisation import MATURE, Located
-from annotator_disulfide.pairs import candidates, features
+from annotator_disulfide.bonds import CALIBRATION, calibration, scored_bonds
+from annotator_disulfide.chains import CYSTEINE, Chains, cysteines_of
+from annotator_disulfide.jsonl import BOND, INTERCHAIN
+from annotator_disulfide.known import ends_of, known_features, true_bonds
+from annotator_disulfide.localisation import MATURE
+from annotator_disulfide.located import Located
+from annotator_disulfide.setting import ExportedVectors, Setting
 from annotator_disulfide.surroundings import Neighbour, Surroundings
 from annotator_proteins import (
+    EFFORT,
     ENCODER_OPTIONS,
+    LANGUAGE_MODEL,
     PROTEIN_OPTIONS,
-    UNCERTAIN_ENDS,
-    UNPLACED,
     Esm,
     check_protein_file,
     clean_protein,
@@ -48,13 +49,12 @@ from annotator_proteins import (
 
 LOCALISED = Option("localised", "Feed predicted localisation to both steps for bonds.", default=True, training=True)
 MOST_CYSTEINES = 30_000  # Each takes 10 KB while it is scored. Titin has 513.
-_BOND_TYPES = (BOND, "disulfid", "disulfide bond")  # Ours, and UniProt's in its flat files and its GFF.
 
 
 class Disulfide(Task):
     name = "disulfide"
     default_model = "disulfide"
-    options = (*PROTEIN_OPTIONS, MATURE, LOCALISED, *ENCODER_OPTIONS)
+    options = (*PROTEIN_OPTIONS, MATURE, LOCALISED, EFFORT, LANGUAGE_MODEL, *ENCODER_OPTIONS)
     training_shard = 400_000
     minibatch = 64
     record_term = "polypeptide"
@@ -81,38 +81,10 @@ class Disulfide(Task):
             raise RecordError(f"it has {count:,} cysteines, and the limit for bonds is {MOST_CYSTEINES:,}")
 
     def prepare_known(self, record: Record, options: Options) -> None:
-        """The features become the bonds, and a mark for each cysteine that has another chain or several partners."""
-        if "DISULFID" in UNPLACED.get(record, []):
-            raise RecordError("an end of one of its bonds is unknown")
-        if record.features is None or BONDS_UNKNOWN.get(record, False):
-            record.features = record.labels = None
-            return
-        pairs, open_ = set[tuple[int, int]](), set[int]()
-        for feature in record.features:
-            ends = (feature.start, feature.end - 1)
-            if feature.type.lower() not in (*_BOND_TYPES, INTERCHAIN):
-                IGNORED_TYPES.setdefault(record, []).append(feature.type)
-            elif not all(end >= 0 and record.sequence[end : end + 1] in ("C", "c", "U", "u") for end in ends):
-                raise RecordError(
-                    f"its bond {ends[0] + 1}-{ends[1] + 1} does not join cysteines; positions count from 1"
-                )
-            elif ends[0] == ends[1] or "interchain" in (feature.text or "").lower() or _is_uncertain(feature, record):
-                open_.update(ends)
-            else:
-                pairs.add(ends)
-        uses = Counter([*open_, *(end for pair in pairs for end in pair)])
-        sure = {pair for pair in pairs if all(uses[end] == 1 and record.sequence[end] in "Cc" for end in pair)}
-        open_.update(*(pairs - sure))
-        record.labels = None
-        record.features = [Feature(self.name, BOND, start, end + 1) for start, end in sorted(sure)]
-        record.features += [Feature(self.name, INTERCHAIN, end, end + 1) for end in sorted(open_)]
+        record.features, record.labels = known_features(record, self.name), None
 
     def split(self, records: Sequence[Record]) -> Batch:
-        chains = Chains(records, False)
-        cysteines = np.flatnonzero(chains.symbols == CYSTEINE)
-        counts = np.diff(np.searchsorted(cysteines, chains.bounds))
-        starts, owners = cysteines - np.repeat(chains.bounds[:-1], counts), np.flatnonzero(counts)
-        return Batch(records, bounds_of(counts[owners]), owners, starts, starts + 1)
+        return cysteines_of(records)
 
     def grammar(self, records: Sequence[Record], options: Options) -> str:
         return "parity"
@@ -126,21 +98,27 @@ class Disulfide(Task):
         encoders: list[Encoder] = [Esm.of(options, kind, whole=True)] if options["esm"] else []
         encoders += [Neighbour(offset, profile) for offset in range(-4, 5) if profile or kind.generative]
         encoders += [] if kind.generative else [Surroundings(not options["mature"])]
+        encoders += [] if kind.generative or options["mature"] else [Setting()]
+        if options.get("language_model"):
+            if kind.generative or options["mature"] or options["esm"]:
+                raise UsageError("--language-model goes with neither an HMM, nor --mature, nor --esm")
+            encoders.append(ExportedVectors())
         return [*encoders, Located()] if options["localised"] else encoders
 
     def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
         allowed = np.tile([True, False], (batch.positions, 1))
         for record, first, last in zip(batch.records, batch.record_bounds, batch.record_bounds[1:], strict=False):
             own, cysteines = allowed[first:last], batch.starts[first:last]
-            own[np.isin(cysteines, _ends(record, BOND))] = False, True
-            own[np.isin(cysteines, _ends(record, INTERCHAIN)) | (record.features is None)] = True
+            own[np.isin(cysteines, ends_of(record, BOND))] = False, True
+            own[np.isin(cysteines, ends_of(record, INTERCHAIN)) | (record.features is None)] = True
         return allowed
 
     def permitted(self, batch: Batch, model: Model) -> Flags | None:
         if "membrane" not in model.requires:
             return None
         chains = Chains(batch.records, True)
-        exposed = chains.exposed[chains.symbols == CYSTEINE]
+        # A model that sees how sure the topology is weighs it. For any other, it rules.
+        exposed = chains.exposed[chains.symbols == CYSTEINE] | _sees(model, Setting)
         if "sorting" in model.requires:  # A cysteine that is cut off, or that carries a lipid, is in no bond.
             sorted_ = "".join(one.annotations["sorting"].labels or "R" * len(one.sequence) for one in batch.records)
             exposed &= np.isin(code_points(sorted_)[chains.symbols == CYSTEINE], code_points("RW"))
@@ -149,48 +127,27 @@ class Disulfide(Task):
     def fit_parts(
         self, model: Model, records: Sequence[Record], held_out: Sequence[Record], options: Options
     ) -> dict[str, Floats]:
-        several = [record for record in records if len(_ends(record, BOND)) > 2]
-        found = candidates(several, [_ends(record, BOND) for record in several])
-        bonds = {
-            (index, one.start, one.end - 1) for index, record in enumerate(several) for one in record.features or ()
-        }
-        pairs = zip(found.owner[found.first], found.residues[found.first], found.residues[found.second], strict=True)
-        return pairing.fitted(found, np.array([pair in bonds for pair in pairs], bool), model, options["seed"])
+        parts = pairing.fitted(records, model, options)
+        if held_out and model.labeller.probabilistic:
+            parts[CALIBRATION] = calibration(replace(model, parts=parts), held_out)
+        return parts
 
     def check_parts(self, model: Model) -> None:
-        expected = pairing.shapes(features(candidates([], []), model).shape[1], model.parts["out"].size)
+        expected = pairing.shapes(model) | ({CALIBRATION: (4,)} if CALIBRATION in model.parts else {})
         if {name: part.shape for name, part in model.parts.items()} != expected:
             raise ValueError("its arrays for pairs do not fit its encoders")
 
     def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
-        """A bond's score is the lesser posterior of its two states, times the chance of that pair among the bonded."""
-        chances: list[dict[int, float]] = [{} for _ in batch.records]
-        owners, bonded = np.repeat(batch.owners, np.diff(batch.bounds)), np.flatnonzero(decoded.labels)
-        for owner, residue, chance in zip(
-            *(one[bonded].tolist() for one in (owners, batch.starts, decoded.posteriors[:, 1])), strict=True
-        ):
-            chances[owner][residue] = chance
-        for own in chances:
-            if len(own) % 2:  # Only where the decoder or the kind does not keep to the grammar.
-                del own[min(own, key=own.__getitem__)]
         annotations = []
-        for record, own, bonds in zip(
-            batch.records, chances, pairing.paired(batch.records, list(map(list, chances)), model), strict=True
-        ):
-            found = [
-                Feature(self.name, BOND, one, other + 1, score=round(chance * min(own[one], own[other]), 3))
-                for one, other, chance in bonds
-            ]
-            located = any(isinstance(encoder, Located) for encoder in model.labeller.encoders)
-            annotations.append(
-                Annotation(found, None, dict(record.annotations["localisation"].attributes) if located else {})
-            )
+        for record, found in zip(batch.records, scored_bonds(batch, decoded, model), strict=True):
+            said = record.annotations["localisation"].attributes if _sees(model, Located) else {}
+            annotations.append(Annotation(found, None, {key: said[key] for key in said if "localisation" in key}))
         return annotations
 
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
         """Cysteines with another chain or several partners are not judged."""
-        open_, ends = set(_ends(record, INTERCHAIN)), _ends(record, BOND)
-        true = {(one.start, one.end - 1) for one in record.features or () if one.type == BOND}
+        open_, ends = set(ends_of(record, INTERCHAIN)), ends_of(record, BOND)
+        true = true_bonds(record)
         found = {(one.start, one.end - 1) for one in annotation.features}
         bonded = {end for pair in found for end in pair} - open_
         found = {pair for pair in found if open_.isdisjoint(pair)}
@@ -205,9 +162,5 @@ class Disulfide(Task):
         return measures
 
 
-def _is_uncertain(bond: Feature, record: Record) -> bool:
-    return not {(bond.type, bond.start), (bond.type, bond.end)}.isdisjoint(UNCERTAIN_ENDS.get(record, []))
-
-
-def _ends(record: Record, type_: str) -> list[int]:
-    return sorted({end for one in record.features or () if one.type == type_ for end in (one.start, one.end - 1)})
+def _sees(model: Model, encoder: type[Encoder]) -> bool:
+    return any(isinstance(one, encoder) for one in model.labeller.encoders)

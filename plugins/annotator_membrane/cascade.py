@@ -7,18 +7,18 @@ from typing import ClassVar
 import numpy as np
 
 from annotator.plugin import Annotation, Batch, Floats, Lattice, Model, Option, Options, Record, Slot
-from annotator_proteins import FRAGMENTS, Esm, LanguageModel, ProteinTask, Stretch, missing_ends, note_missing_ends
-
-EFFORT = Option(
-    "effort",
-    "Where the small network finds something, standard looks again with the bundled language model, and best with "
-    "ESM-2 35M; fast does not.",
-    str,
-    "standard",
-    ("fast", "standard", "best"),
+from annotator_proteins import (
+    EFFORT,
+    FRAGMENTS,
+    Esm,
+    LanguageModel,
+    ProteinTask,
+    Stretch,
+    missing_ends,
+    note_effort,
+    note_missing_ends,
+    stays_small,
 )
-LONGEST_HANDED_OVER = 100_000  # Twice the longest known protein. A second look would not fit a worker's memory.
-_IS_FAST = Slot[bool]("fast effort")
 
 
 class Cascade(ProteinTask):
@@ -43,10 +43,10 @@ class Cascade(ProteinTask):
     def prepare(self, record: Record, options: Options) -> None:
         super().prepare(record, options)
         note_missing_ends(record, options)
-        _IS_FAST[record] = options.get("effort") == "fast"
+        note_effort(record, options)
 
     def group_key(self, record: Record) -> Hashable:
-        return missing_ends(record), _stays_small(record)
+        return missing_ends(record), stays_small(record)
 
     def lattice_of(self, batch: Batch, model: Model) -> Lattice:
         """The same network scores a protein again, with the language model's vectors added to its input."""
@@ -56,7 +56,7 @@ class Cascade(ProteinTask):
         if language_model is None:
             return lattice
         wanted: list[list[Stretch]] = [[] for _ in batch.records]
-        if not _stays_small(batch.records[0]):
+        if not stays_small(batch.records[0]):
             graph = lattice.graph
             posteriors = lattice.marginals(graph.label, len(graph.labels)).posteriors
             wanted = self.stretches(batch, dict(zip(graph.labels, posteriors.T, strict=True)), model)
@@ -81,10 +81,6 @@ class Cascade(ProteinTask):
             if partial := missing_ends(record).name:
                 annotation.attributes["partial"] = partial
         return annotations
-
-
-def _stays_small(record: Record) -> bool:
-    return _IS_FAST.get(record, False) or len(record.sequence) > LONGEST_HANDED_OVER
 
 
 def on_demand(model: Model) -> LanguageModel | Esm | None:

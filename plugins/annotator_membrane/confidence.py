@@ -1,7 +1,7 @@
 """How likely a predicted segment or class is to be right.
 
-A raw confidence p comes from the posteriors. Each label and each class then has its own curve (Platt 1999),
-sigmoid(a logit(p) + b), fitted to proteins that the model was not trained on.
+A raw confidence comes from the posteriors. Each label and each class then has its own curve, fitted to proteins that
+the model was not trained on.
 """
 
 import re
@@ -11,9 +11,9 @@ import numpy as np
 
 from annotator.plugin import Annotation, Floats, Integers
 from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of
+from annotator_proteins import fitted_curve, through_curves
 
 CURVES = (*LABELS, *(f"class {name}" for name in CLASSES))  # The rows of a model's part "calibration".
-SUREST = 0.9995
 
 
 def by_label(labels: Sequence[str], posteriors: Floats) -> dict[str, Floats]:
@@ -36,9 +36,7 @@ def of_classes(posteriors: Mapping[str, Floats], starts: Integers) -> Floats:
 
 
 def calibrated(raw: Floats, curve: Integers, curves: Floats | None) -> Floats:
-    if curves is None:
-        return np.clip(raw, 0, 1)
-    return 0.5 + 0.5 * np.tanh((curves[curve, 0] * _logit(raw) + curves[curve, 1]) / 2)
+    return np.clip(raw, 0, 1) if curves is None else through_curves(raw[:, None], curves[curve])
 
 
 def outcomes(true: str, found: Annotation) -> Iterator[tuple[str, float, bool]]:
@@ -60,19 +58,6 @@ def outcomes(true: str, found: Annotation) -> Iterator[tuple[str, float, bool]]:
 
 
 def fitted(judged: Iterable[tuple[str, float, bool]], names: Sequence[str] = CURVES) -> Floats:
-    """The curves. A prior keeps one with few outcomes near a = 1 and b = 0, where it changes nothing."""
-    from scipy.optimize import minimize
-
-    rows, curves = list(judged), []
-    for name in names:
-        raw, right = np.array([row[1:] for row in rows if row[0] == name], float).reshape(-1, 2).T
-        curves.append(minimize(_loss, [1, 0], (_logit(raw), 2 * right - 1), bounds=[(0.05, None), (None, None)]).x)
-    return np.array(curves, np.float32)
-
-
-def _loss(curve: Floats, logits: Floats, signs: Floats) -> float:
-    return np.logaddexp(0, -signs * (curve[0] * logits + curve[1])).sum() + ((curve - [1, 0]) ** 2).sum() / 2
-
-
-def _logit(chances: Floats) -> Floats:
-    return 2 * np.arctanh(2 * np.clip(chances, 1 - SUREST, SUREST, dtype=np.float64) - 1)
+    rows = list(judged)
+    outcomes = (np.array([row[1:] for row in rows if row[0] == name], float).reshape(-1, 2) for name in names)
+    return np.array([fitted_curve(own[:, :1], own[:, 1] > 0) for own in outcomes])

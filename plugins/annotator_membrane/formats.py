@@ -8,6 +8,7 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from annotator.plugin import Options, Result, Task, UsageError, Writer
+from annotator_membrane.topology import class_of
 
 # TMHMM and Phobius know no barrels, and TMHMM no signal peptides. What they lack is outside the cytoplasm.
 _AS_PHOBIUS, _AS_TMHMM = str.maketrans("BP", "OO"), str.maketrans("BPS", "OOO")
@@ -25,17 +26,26 @@ def _topology(labels: str) -> str:
     """As in o23-45i. A side is given at each end, even where the protein ends within a helix."""
     segments = [one for one in _segments(labels) if one[0] != "S"]
     text = "".join(f"{start}-{end}" if label == "M" else label.lower() for label, start, end in segments)
+    text = re.sub("[io](?=[io])", "", text)  # Where a helix was left out, one side stands for both.
     sides = re.findall("[io]", text)
     if text[:1].isdigit():
         text = ("i" if sides[:1] == ["o"] else "o") + text
     return text + ("o" if sides[-1:] == ["i"] else "i") if text[-1:].isdigit() else text or "o"
 
 
+def _labels(result: Result) -> str:
+    """A signal peptide, helix or strand that `--min-score` has left out joins the side before it, or else the next."""
+    labels, kept = result.labels["membrane"], {one.start for one in result.features if one.task == "membrane"}
+    labels = re.sub("S+|M+|B+", lambda run: run[0] if run.start() in kept else "?" * len(run[0]), labels)
+    labels = re.sub(r"(?<=([IOP]))\?+", lambda run: run[1] * len(run[0]), labels)
+    return re.sub(r"\?+(?=([IOP])?)", lambda run: (run[1] or "O") * len(run[0]), labels)
+
+
 class _Topologies(Writer):
     needs = "membrane"
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
-        return self.text(replace(result, id="_".join(result.id.split())), result.labels["membrane"])
+        return self.text(replace(result, id="_".join(result.id.split())), _labels(result))
 
     @abstractmethod
     def text(self, result: Result, labels: str) -> str: ...
@@ -102,7 +112,7 @@ class ThreeLines(_Topologies):
     suffixes = (".3line",)
 
     def text(self, result: Result, labels: str) -> str:
-        return f">{result.id} | {result.attributes['membrane_class']}\n{result.sequence}\n{labels}\n"
+        return f">{result.id} | {class_of(labels)}\n{result.sequence}\n{labels}\n"
 
 
 class DeepTmhmm(_Topologies):

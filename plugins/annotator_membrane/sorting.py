@@ -38,18 +38,21 @@ from annotator_membrane import candidates, confidence
 from annotator_membrane.candidates import C_END, N_END
 from annotator_membrane.cascade import Cascade
 from annotator_membrane.known_sorting import LABEL_SETS, sorting_labels
-from annotator_proteins import Stretch, missing_ends
+from annotator_proteins import ORGANISM, PROKARYOTES, Stretch, missing_ends, note_organism, organism_of
 
 LABELS = "SLTMPRCWG"
 SIGNAL_TYPES = {"S": "sec", "L": "lipoprotein", "T": "tat"}
 TARGETS = {"M": "mitochondrion", "P": "plastid"}
 CURVES = ("S", "L", "T", "M", "P", "G")  # The signals, as the rows of a model's part "calibration".
+# The labels that a kind of organism never has. A plastid's Tat signal follows a transit peptide, and so is not seen.
+LACKED = {"eukaryote": "LTC", "plant": "LTC", "animal": "LTCP", "fungus": "LTCP", **dict.fromkeys(PROKARYOTES, "MPWG")}
 _MODIFIED = ("post_translationally_modified_region",)
 
 
 class Sorting(Cascade):
     name = "sorting"
     default_model = "sorting"
+    options = (*Cascade.options, ORGANISM)
     label_sets: ClassVar = LABEL_SETS
     feature_types: ClassVar = {"M": "transit_peptide", "P": "transit_peptide", "C": "lipid_cysteine", "W": "gpi_anchor"}
     terms: ClassVar = {"transit_peptide": ("transit_peptide",), "lipid_cysteine": _MODIFIED, "gpi_anchor": _MODIFIED}
@@ -64,6 +67,10 @@ class Sorting(Cascade):
 
     def requires(self, options: Options) -> tuple[str, ...]:
         return ("membrane",)
+
+    def prepare(self, record: Record, options: Options) -> None:
+        super().prepare(record, options)
+        note_organism(record, options)
 
     def prepare_known(self, record: Record, options: Options) -> None:
         if record.labels is None and record.features is not None:
@@ -165,7 +172,7 @@ class Sorting(Cascade):
 
 
 def _permit(allowed: Mapping[str, Flags], record: Record) -> None:
-    """Fill in, by label, the positions that agree with the protein's topology."""
+    """Fill in, by label, the positions that agree with the protein's topology and organism."""
     topology, missing = record.annotations["membrane"].labels or "I", missing_ends(record)
     cleavage, size = len(topology) - len(topology.lstrip("S")), len(allowed["R"])
     signal = min(cleavage, N_END, size)
@@ -181,3 +188,5 @@ def _permit(allowed: Mapping[str, Flags], record: Record) -> None:
     if (cleavage or missing.start) and not missing.end:  # The anchor is added in the lumen of the ER.
         outside = min(len(topology) - len(topology.rstrip("O")), C_END)
         allowed["W"][size - outside :] = allowed["G"][size - outside :] = True
+    for label in LACKED.get(organism_of(record) or "", ""):
+        allowed[label][:] = False

@@ -10,9 +10,12 @@ from annotator_proteins.alphabet import (
     clean_protein,
     mixtures,
 )
+from annotator_proteins.calibration import fitted_curve, through_curves
+from annotator_proteins.effort import EFFORT, note_effort, stays_small
 from annotator_proteins.esm import Esm
 from annotator_proteins.fragments import FRAGMENTS, missing_ends, note_missing_ends
-from annotator_proteins.language_model import LanguageModel
+from annotator_proteins.language_model import LANGUAGE_MODEL, LanguageModel
+from annotator_proteins.organisms import EUKARYOTES, ORGANISM, PROKARYOTES, note_organism, organism_of
 from annotator_proteins.profiles import PROFILE, PROFILES, Profile
 from annotator_proteins.residues import Residues, class_members, substituted, symbols_of
 from annotator_proteins.stretches import Stretch, merged
@@ -20,10 +23,11 @@ from annotator_proteins.task import ENCODER_OPTIONS, ProteinTask
 from annotator_proteins.uniprot import UNCERTAIN_ENDS, UNPLACED, UniProt
 
 __all__ = [
-    "BACKGROUND", "ENCODER_OPTIONS", "FRAGMENTS", "LETTERS", "PROFILE", "PROFILES", "PROTEIN_OPTIONS", "STANDARD",
-    "UNCERTAIN_ENDS", "UNPLACED", "Esm", "LanguageModel", "Profile", "ProteinTask", "Residues", "Stretch",
-    "check_protein_file", "class_members", "clean_protein", "merged", "missing_ends", "mixtures", "note_missing_ends",
-    "substituted", "symbols_of",
+    "BACKGROUND", "EFFORT", "ENCODER_OPTIONS", "EUKARYOTES", "FRAGMENTS", "LANGUAGE_MODEL", "LETTERS", "ORGANISM",
+    "PROFILE", "PROFILES", "PROKARYOTES", "PROTEIN_OPTIONS", "STANDARD", "UNCERTAIN_ENDS", "UNPLACED", "Esm",
+    "LanguageModel", "Profile", "ProteinTask", "Residues", "Stretch", "check_protein_file", "class_members",
+    "clean_protein", "fitted_curve", "merged", "missing_ends", "mixtures", "note_effort", "note_missing_ends",
+    "note_organism", "organism_of", "stays_small", "substituted", "symbols_of", "through_curves",
 ]  # fmt: skip
 
 

@@ -53,7 +53,7 @@ def test_a_knottin():
 
 
 @pytest.mark.parametrize("decoder", [None, "posterior-sum"])
-def test_bonds_join_cysteines_on_one_side_and_use_each_once(decoder):
+def test_bonds_join_cysteines_of_the_mature_protein_and_use_each_once(decoder):
     draw, signal = random.Random(0), "MKCLLCLALCLLAVASA"
     parts = [KNOT, KNOT[3:], HELIX, "KRKCRRKDE", "SNGTUDEPQ"]
     proteins = {str(n): signal * (n % 2) + "".join(draw.choices(parts, k=draw.randrange(1, 9))) for n in range(150)}
@@ -62,8 +62,7 @@ def test_bonds_join_cysteines_on_one_side_and_use_each_once(decoder):
     for result in results:
         ends, labels = [end for bond in bonds(result) for end in bond], result.labels["membrane"]
         assert len(ends) == len(set(ends)) and {result.sequence[end] for end in ends} <= {"C"}
-        sides = {labels[end] for end in ends} - {"M", "B"}
-        assert "S" not in sides and (decoder or len(sides) <= 1)
+        assert "S" not in {labels[end] for end in ends}
         assert all(0 <= one.score <= 1 for one in result.features)
 
 
@@ -94,7 +93,7 @@ def test_uniprots_flat_file_and_gff_agree(data):
     flat = known(folder / "uniprot_old_layout.txt.gz").records
     joined = known(folder / "uniprot_old_layout.fasta.gz", folder / "uniprot_old_layout.gff.gz").records
     assert bonds(flat[0]) == bonds(joined[0]) and bonds(flat[0])[:2] == [(40, 70), (68, 77)]
-    assert (298, 429) not in bonds(flat[0])  # It joins the two chains of tissue plasminogen activator.
+    assert (298, 429) in bonds(flat[0])  # It joins the two chains of tissue plasminogen activator.
 
 
 def test_json_lines(tmp_path):
@@ -170,3 +169,14 @@ def test_features_of_other_types_neither_hide_bonds_nor_stand_for_them():
 def test_asking_for_localisation_changes_no_bond(proteins):
     alone, both = (annotator.annotate(proteins, models="disulfide-mature", tasks=more) for more in ((), "localisation"))
     assert list(map(bonds, alone)) == list(map(bonds, both))
+
+
+def test_known_locations_reach_training_and_evaluation(tmp_path):
+    """Alike as they are, half of the proteins have a bond, and only the table tells which."""
+    bond, table = [Feature("", "disulfide_bond", 3, 9)], tmp_path / "known.csv"
+    records = [Record(f"p{n}", "MKDCEEKPCEKDS", features=bond * (n % 2)) for n in range(40)]
+    table.write_text("".join(f"p{n},{('nucleus', 'secreted')[n % 2]}\n" for n in range(40)))
+    model = annotator.train(records, "disulfide", "grhcrf", iterations=30, variance=10.0, locations=table)
+    with_table, without = (annotator.evaluate(records, model, **given) for given in ({"locations": table}, {}))
+    assert with_table.scores[0].measures["all bonds right"].value == 1
+    assert without.scores[0].measures["all bonds right"].value == 0.5
