@@ -14,6 +14,7 @@ from annotator.records import Feature, Note, Record, Result, Views
 
 if TYPE_CHECKING:
     from annotator.api import Results, annotate, annotate_to
+    from annotator.conversion import convert
     from annotator.loading import load_model
     from annotator.runner.parts import merge
     from annotator.runner.summary import Summary
@@ -26,12 +27,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "AnnotatorError", "Comparison", "DataError", "Feature", "Measure", "Model", "Note", "Record", "Result", "Results",
-    "Score", "Summary", "UsageError", "annotate", "annotate_to", "crossvalidate", "evaluate", "hmm", "load_model",
-    "merge", "train",
+    "Score", "Summary", "UsageError", "annotate", "annotate_to", "convert", "crossvalidate", "evaluate", "hmm",
+    "load_model", "merge", "train",
 ]  # fmt: skip
 
 _HOMES = (
-    "tasks.task", "tasks.given", "loading", "api", "runner.parts",
+    "tasks.task", "tasks.given", "loading", "api", "conversion", "runner.parts",
     "training.scores", "training.train", "training.evaluate", "training.crossvalidate",
 )  # fmt: skip
 

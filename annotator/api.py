@@ -9,15 +9,14 @@ from typing import Any
 from annotator import registry
 from annotator.errors import UsageError
 from annotator.files import PathLike, as_path, refuse_as_output
-from annotator.loading import Models
+from annotator.loading import Models, load_models
 from annotator.options import Option, resolve
-from annotator.pipeline.choice import chosen_models
+from annotator.pipeline.choice import chosen_models, record_terms
 from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Result
 from annotator.runner.dispatcher import PartNumber
-from annotator.runner.inputs import Inputs
-from annotator.runner.outputs import Output
-from annotator.runner.rendering import Renderer
+from annotator.runner.inputs import Inputs, reader_options
+from annotator.runner.outputs import Formats, Outputs, Paths, listed_paths
 from annotator.runner.run import Run, RunConfig
 from annotator.runner.sources import Sources, listed
 from annotator.runner.summary import Summary
@@ -33,15 +32,18 @@ class Results(list[Result]):
         super().__init__(results)
         self.summary, self._tasks, self._reads = summary, tasks, [Path(one).absolute() for one in reads]
 
-    def write(self, output: PathLike, format: str | None = None, **options: Any) -> None:
+    def write(self, output: Paths, format: Formats = None, **options: Any) -> None:
         """Write the results in the named format, or in the one that the output's suffix means."""
-        target = Output(output, format)
-        if target.is_folder:
+        outputs = Outputs(output, format)
+        if outputs.are_folders:
             raise UsageError("results in memory go into one file")
-        refuse_as_output(output, self._reads)
-        renderer = Renderer(target.writer, self._tasks, resolve(options, target.writer.options, {}))
-        renderer.check({key: key for key in ("posteriors", "genome") if any(getattr(result, key) for result in self)})
-        renderer.write_results(target.path, (self[at : at + 1000] for at in range(0, len(self), 1000)), None)
+        renderers = outputs.renderers(self._tasks, resolve(options, outputs.options, {}), self.summary.models)
+        asked = {"posteriors": any(one.posteriors for one in self)}
+        asked["genome"] = any(one.genome and not one.translated for one in self)
+        outputs.check_keys({key: key for key in asked if asked[key]}, {"genome" for one in self if one.translated})
+        outputs.prepare([], self._reads)
+        for target, renderer in zip(outputs, renderers, strict=True):
+            renderer.write_results(target.path, (self[at : at + 1000] for at in range(0, len(self), 1000)), None)
 
     def rows(self) -> list[dict[str, Any]]:
         """For a data frame: `pandas.DataFrame(results.rows())`."""
@@ -60,42 +62,45 @@ def annotate(inputs: Sources, *, tasks: str | Sequence[str] = (), models: Models
 
 
 def annotate_to(
-    inputs: Sources, output: PathLike, *, format: str | None = None, shard: str | None = None, **settings: Any
+    inputs: Sources, output: Paths, *, format: Formats = None, shard: str | None = None, **settings: Any
 ) -> Summary:
     """Annotate the inputs into a file, in memory that hardly grows with them.
 
     Args:
         inputs: A path or a Biopython record; several of those or of (id, sequence) pairs; or a mapping of such pairs.
-        output: A path; `-`; or a folder with a final slash. A file appears only when it is complete.
-        format: By default the one that the output's suffix means.
+        output: A path; `-`; or a folder with a final slash; or several. A file appears only when it is complete.
+        format: By default the one that the output's suffix means. Several go with the outputs in order.
         shard: As in "3/20": do that part of the work, and write it for `merge`.
         **settings: The flags of `annotator annotate`, with underscores: `tasks`, `models`, `decoder`,
-            `constraints`, `posteriors`, `rename_duplicates`, `allow_empty`, `input_format`, `resume`,
+            `constraints`, `posteriors`, `keep`, `rename_duplicates`, `allow_empty`, `input_format`, `resume`,
             `jobs` and the plugins' options. Also `client`, a Dask client to run on, and `progress`, a function of a
             text and the fraction done.
     """
     inputs = listed(inputs)
-    refuse_as_output(output, inputs, *settings.values())
+    for path in (paths := listed_paths(output)):
+        refuse_as_output(path, inputs, *settings.values())
     if shard is not None:
-        if format or str(output).endswith("/"):
+        if format or len(paths) != 1 or str(paths[0]).endswith("/"):
             raise UsageError("a part is one file, with no format yet; give --format or FOLDER/ to 'merge'")
-        return _run(inputs, (), **settings).write_part(as_path(output), PartNumber.parse(shard))
-    target = Output(output, format)
-    if target.writer.needs and not (settings.get("tasks") or settings.get("models")):
-        settings["tasks"] = target.writer.needs
-    return _run(inputs, target.writer.options, **settings).write(target)
+        return _run(inputs, (), **settings).write_part(as_path(paths[0]), PartNumber.parse(shard))
+    outputs = Outputs(paths, format)
+    if not any(map(settings.get, ("tasks", "models", "keep"))):
+        settings["tasks"] = outputs.needed_tasks
+    return _run(inputs, outputs.options, **settings).write(outputs)
 
 
 def _run(sources: Sources, writer_options: Sequence[Option], /, **settings: Any) -> Run:
-    """Each setting belongs to the run's configuration or to its pipeline."""
+    """Each setting belongs to the run's configuration or to its pipeline. The readers see theirs among the latter."""
     config = RunConfig(**{one.name: settings.pop(one.name) for one in fields(RunConfig) if one.name in settings})
-    started, inputs = time.monotonic(), Inputs(sources, config.input_format)
-    return Run(config, inputs, _pipeline(inputs.content, writer_options, **settings), started)
+    started, settings["models"] = time.monotonic(), load_models(settings.get("models", ()))
+    terms = record_terms(settings.get("tasks", ()), settings["models"])
+    inputs = Inputs(sources, config.input_format, terms, settings)
+    return Run(config, inputs, _pipeline(inputs.content, [*reader_options(), *writer_options], **settings), started)
 
 
 def _pipeline(
     content: str | None,
-    writer_options: Sequence[Option],
+    format_options: Sequence[Option],
     /,
     tasks: str | Sequence[str] = (),
     models: Models = (),
@@ -111,7 +116,7 @@ def _pipeline(
     return Pipeline(
         asked,
         options,
-        other_options=writer_options,
+        other_options=format_options,
         steps=registry.plugins().steps.values(),
         decoders=decoder or (),
         constraints=constraints,

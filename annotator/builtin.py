@@ -1,9 +1,11 @@
 """The engine's own task, kinds and formats, registered like any plugin's."""
 
-from annotator.formats.base import Reader, Writer
-from annotator.formats.fasta import Fasta, ThreeLine
-from annotator.formats.gff3 import GffReader, GffWriter
+from annotator.formats.base import OutputFormat, Reader
+from annotator.formats.bed import BedWriter
+from annotator.formats.fasta import Fasta, FastaWriter, ThreeLine
+from annotator.formats.gff3 import GenomeGffWriter, GffReader, GffWriter, ProteinGffWriter
 from annotator.formats.json import JsonLinesWriter, JsonWriter
+from annotator.formats.tables import CsvWriter, ParquetWriter, TableWriter
 from annotator.formats.tsv import TsvWriter
 from annotator.hookspecs import hookimpl
 from annotator.models.crf import CRF, GRHCRF, SecondOrderCRF
@@ -13,6 +15,7 @@ from annotator.models.labeller import Labeller
 from annotator.models.memm import MEMM
 from annotator.models.neural import Neural
 from annotator.models.symbols import Place, Symbols
+from annotator.show.report_format import ReportWriter
 from annotator.tasks.custom import Custom
 from annotator.tasks.min_score import MinScore
 from annotator.tasks.step import Step
@@ -35,5 +38,9 @@ def annotator_models() -> list[type[Labeller]]:
 
 
 @hookimpl
-def annotator_formats() -> list[Reader | Writer]:
-    return [Fasta(), ThreeLine(), GffReader(), GffWriter(), JsonLinesWriter(), JsonWriter(), TsvWriter()]
+def annotator_formats() -> list[Reader | OutputFormat]:
+    return [
+        *(Fasta(), ThreeLine(), GffReader()),
+        *(GffWriter(), JsonLinesWriter(), JsonWriter(), TsvWriter(), CsvWriter(), TableWriter(), ParquetWriter()),
+        *(FastaWriter(), ProteinGffWriter(), GenomeGffWriter(), BedWriter(), ReportWriter()),
+    ]

@@ -4,6 +4,7 @@ import difflib
 import errno
 import traceback
 from collections.abc import Iterable, Iterator
+from importlib.util import find_spec
 
 _MACHINE_ERRNOS = (errno.EIO, errno.ENOMEM, errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ESTALE)
 
@@ -66,3 +67,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     names = sorted(known)
     close = difflib.get_close_matches(name, names, n=1)
     return f"did you mean '{close[0]}'?" if close else f"known: {', '.join(names) or 'none'}"
+
+
+def need_extra(extra: str, purpose: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise UsageError(
+            f"{purpose} needs the extra '{extra}': in Annotator's source folder, run pip install '.[{extra}]'"
+        )

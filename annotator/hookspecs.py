@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import pluggy
 
-from annotator.formats.base import OutputFormat, Reader
+from annotator.formats.base import InputFormat, OutputFormat
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
 from annotator.models.storage import BundledModel
@@ -42,7 +42,7 @@ def annotator_models() -> Iterable[type[Labeller] | BundledModel]:
 
 
 @hookspec
-def annotator_formats() -> Iterable[Reader | OutputFormat]:
+def annotator_formats() -> Iterable[InputFormat | OutputFormat]:
     """Input and output formats."""
     return ()
 

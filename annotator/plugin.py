@@ -7,7 +7,7 @@ from annotator.arrays import Flags, Floats, Integers, bounds_of, code_points, in
 from annotator.batch import Batch
 from annotator.cluster.flags import long_command
 from annotator.console import say
-from annotator.errors import DataError, MachineError, RecordError, UsageError
+from annotator.errors import DataError, MachineError, RecordError, UsageError, need_extra
 from annotator.files import (
     PathLike,
     check_writable,
@@ -18,7 +18,8 @@ from annotator.files import (
     suffix_of,
     text_file,
 )
-from annotator.formats.base import Fit, Piece, Reader, StreamWriter, Writer
+from annotator.formats.base import Fit, Piece, Reader, StreamReader, StreamWriter, Writer
+from annotator.formats.fasta import fasta_entry
 from annotator.formats.gff3 import GffLine, gff_line
 from annotator.formats.table import read_table, whole_number
 from annotator.grammar.compiler import Grammar
@@ -36,25 +37,26 @@ from annotator.models.storage import BundledModel
 from annotator.models.symbols import Place, Width, reach_of
 from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.pipeline.pipeline import Pipeline, annotations_of
-from annotator.records import Annotation, Feature, Note, Placement, Record, Remark, Result, Slot
+from annotator.records import Annotation, Feature, Note, Placement, Record, Remark, Result, Skipped, Slot
 from annotator.runner.inputs import read_records
 from annotator.runner.processed import processed
 from annotator.runner.summary import Summary
+from annotator.tasks.columns import Column
 from annotator.tasks.letters import LetterTask, prepare_letters
 from annotator.tasks.step import Step
 from annotator.tasks.task import IGNORED, IGNORED_TYPES, Look, Measures, Model, Task, segment_measures
 
 __all__ = [
-    "IGNORED", "IGNORED_TYPES", "RELABEL", "Annotation", "Batch", "BundledModel", "DataError", "Decoded", "DenseWindow",
-    "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "GffLine", "Grammar", "Integers",
-    "Labeller", "Lattice", "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note", "Option",
-    "Options", "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark",
-    "Result", "Slot", "State", "Step", "StreamWriter", "Sum", "Summary", "Task", "UsageError", "Width", "Window",
-    "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled",
-    "complete_file", "decode", "digest_of_files", "gff_line", "hookimpl", "indices_in", "lines_of", "load_models",
-    "long_command", "native", "places", "prepare_letters", "processed", "ranges", "reach_of", "read_records",
-    "read_table", "refuse_as_output", "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities",
-    "suffix_of", "text_file", "whole_number",
+    "IGNORED", "IGNORED_TYPES", "RELABEL", "Annotation", "Batch", "BundledModel", "Column", "DataError", "Decoded",
+    "DenseWindow", "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "GffLine", "Grammar",
+    "Integers", "Labeller", "Lattice", "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note",
+    "Option", "Options", "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError",
+    "Remark", "Result", "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum", "Summary", "Task",
+    "UsageError", "Width", "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable",
+    "code_points", "compiled", "complete_file", "decode", "digest_of_files", "fasta_entry", "gff_line", "hookimpl",
+    "indices_in", "lines_of", "load_models", "long_command", "native", "need_extra", "places", "prepare_letters",
+    "processed", "ranges", "reach_of", "read_records", "read_table", "refuse_as_output", "relabelling", "runs", "say",
+    "segment_measures", "shown", "span_probabilities", "suffix_of", "text_file", "whole_number",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

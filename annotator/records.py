@@ -9,6 +9,8 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from annotator.errors import DataError
+
 Value = TypeVar("Value")
 _TAG = re.compile("[a-z]{2,3}")  # In an id such as sp|P0|X, it says where the next field comes from.
 
@@ -68,6 +70,10 @@ class Note(Struct):
 
 class Remark(Note):
     """A note that rejects nothing."""
+
+
+class Skipped(Note):
+    """A record that is rightly not annotated. The summary counts these by their reason, such as "pseudogene"."""
 
 
 class Annotation(Struct):
@@ -173,11 +179,13 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     """All that a run says of one record. A sequence has a `length`, and a document its `text`.
 
     Attributes:
-        sequence: The letters as they were scored. JSON output leaves them out.
+        sequence: The letters as they were scored. Results of format 1 lack them, and `tasks`.
+        tasks: Those that ran, whether or not they found anything.
         labels: By task, one letter a position.
         posteriors: By task and label, one probability a position; only on request.
         positions: Where a task's positions are not the letters, the start and end of each.
         genome: Where a step has placed it, the bases of each copy of its gene.
+        translated: The input was the genome, so the user has no file of this sequence.
     """
 
     # Drawing needs the installed tasks, which are far above plain data, so the package hands the views in.
@@ -188,12 +196,23 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     length: int | None = None
     text: str | None = None
     sequence: str | None = None
+    tasks: list[str] = []
     attributes: dict[str, Any]
     labels: dict[str, str] = {}
     features: list[Feature]
     posteriors: dict[str, dict[str, list[float]]] = {}
     positions: dict[str, list[tuple[int, int]]] = {}
     genome: list[Placement] | None = None
+    translated: bool = False
+
+    def features_of(self, type_: str) -> list[Feature]:
+        return [one for one in self.features if one.type == type_]
+
+    def letters(self) -> str:
+        """Its sequence, for a use that cannot do without."""
+        if self.sequence is None:
+            raise DataError(f"the result of '{self.id[:80]}' was saved without its sequence; annotate it again")
+        return self.sequence
 
     def rows(self) -> list[dict[str, Any]]:
         """For a data frame: one row for each feature, or one if there is none, each with the attributes."""

@@ -11,7 +11,7 @@ import pluggy
 
 from annotator import hookspecs
 from annotator.errors import AnnotatorError, UsageError, machine_error, suggestion
-from annotator.formats.base import OutputFormat, Reader
+from annotator.formats.base import InputFormat, OutputFormat
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
 from annotator.models.storage import BundledModel
@@ -34,7 +34,9 @@ class Catalogue(dict[str, Thing]):
         raise UsageError(f"no installed plugin has the {self.sort} '{name}'; {suggestion(name, self)}")
 
     def add(self, name: str, thing: Thing, plugin: str) -> None:
-        if name in self:
+        if name in self and getattr(thing, "gives_way", False):
+            return
+        if name in self and not getattr(self[name], "gives_way", False):
             raise AnnotatorError(
                 f"the plugins {self.plugin[name]} and {plugin} both have the {self.sort} '{name}'; remove one"
             )
@@ -56,7 +58,7 @@ class Plugins:
         self.grammars: Catalogue[Path] = Catalogue("grammar")
         self.encoders: Catalogue[type[Encoder]] = Catalogue("encoder")
         self.models: Catalogue[BundledModel] = Catalogue("model")
-        self.readers: Catalogue[Reader] = Catalogue("input format")
+        self.readers: Catalogue[InputFormat] = Catalogue("input format")
         self.writers: Catalogue[OutputFormat] = Catalogue("output format")
         self.commands: Catalogue[click.Command] = Catalogue("command")
         self.loaded: Catalogue[str] = Catalogue("name")
@@ -111,7 +113,7 @@ class Plugins:
         named += [(self.encoders, one) for one in offered("encoders")]
         named += [(self.commands, one) for one in offered("commands")]
         named += [(self.kinds if isinstance(one, type) else self.models, one) for one in offered("models")]
-        named += [(self.readers if isinstance(one, Reader) else self.writers, one) for one in offered("formats")]
+        named += [(self.readers if isinstance(one, InputFormat) else self.writers, one) for one in offered("formats")]
         grammars = [(self.grammars, Path(path).stem, Path(path)) for path in offered("grammars")]
         return [*((catalogue, thing.name, thing) for catalogue, thing in named), *grammars]
 

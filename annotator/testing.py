@@ -101,6 +101,8 @@ def check_kind(name: str, data: Sources, task: str = "custom", **options: Any) -
 def check_reader(name: str, sample: PathLike) -> None:
     """Read a good file of several records whole, in pieces, as other programs save it, and cut short."""
     reader = plugins().readers[name]
+    if not isinstance(reader, Reader):
+        raise TypeError(f"'{name}' is a StreamReader, and this checks how a Reader takes its pieces")
     with text_file(sample) as file:
         text = file.read()
     whole = _parsed(reader, [Piece(Path(sample).name, name, 1, text, head=text[:1000])])
@@ -111,7 +113,8 @@ def check_reader(name: str, sample: PathLike) -> None:
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, Path(sample).name)
         saved.write_bytes(gzip.compress(("\ufeff" + text.replace("\n", "\r\n")).encode()))
-        found = [(one.id, one.sequence) for one in Inputs(saved).contents() if isinstance(one, Record)]
+        inputs = Inputs(saved, None, [reader.record_term or ""])
+        found = [(one.id, one.sequence) for one in inputs.contents() if isinstance(one, Record)]
     _require(found == [(one.id, one.sequence) for one in whole], "no other reader may fit the sample better")
     for size in range(1, len(text), len(text) // 50 + 1):
         with suppress(DataError):  # Any other error is the reader's fault, and goes to the caller.

@@ -11,6 +11,7 @@ import msgspec
 
 import annotator
 from annotator.errors import AnnotatorError, RecordError
+from annotator.files import lines_of
 from annotator.formats.table import read_table
 from annotator.loading import load_grammar
 from annotator.options import resolve
@@ -22,7 +23,8 @@ from annotator.show.overview import Overview
 from annotator.show.reading import read_results
 from annotator.show.views import view
 from annotator_bioner.search.queries import read_queries
-from annotator_genome.genes import Genes
+from annotator_genome.gene_file import GeneFile
+from annotator_genome.naming import Names
 from annotator_proteins import profiles
 
 MODEL = annotator.load_model(Path(__file__).with_name("stored") / "neural-1.npz")
@@ -51,10 +53,10 @@ def results(path):
 
 
 def genes(path):
-    found = Genes(path)
-    for chains in (*found.by_name.values(), *found.by_protein.values()):
-        for cds in chains:
-            cds.encodes("MKV")
+    found = list(GeneFile(lines_of(path)).genes())
+    Names(found)
+    for gene in found:
+        gene.cds.encodes("MKV")
 
 
 def profile(suffix, path):
@@ -67,7 +69,7 @@ PARSERS = {
     "table": lambda path: (list(read_table(path, ("id", "text"), blanks=False)), Constraints(path, [MODEL])),
     "queries": lambda path: read_queries(str(path)),
     "grammar": load_grammar,
-    "genes": genes,
+    "gene file": genes,
     "results": results,
     "part": lambda path: annotator.merge(path, "/dev/null"),
 }

@@ -14,7 +14,9 @@ import click
 from annotator.console import log_to_console, say
 from annotator.errors import AnnotatorError, UsageError, machine_error
 
-_COMMANDS = ("annotate", "merge", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "plugins")
+_COMMANDS = (
+    "annotate", "merge", "convert", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "plugins",
+)  # fmt: skip
 
 
 class _Commands(click.Group):

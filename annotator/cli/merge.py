@@ -11,7 +11,9 @@ from annotator.runner.parts import Parts, merge
 @click.argument("parts", nargs=-1, required=True)
 @output_flags
 @flags.declared(flags.offered("writers"))
-def command(parts: tuple[str, ...], output: str, strict: bool, summary_path: str | None, **settings: Any) -> None:
+def command(
+    parts: tuple[str, ...], output: tuple[str, ...], strict: bool, summary_path: str | None, **settings: Any
+) -> None:
     """Join the parts that 'annotate --shard' wrote, in any order.
 
     \b

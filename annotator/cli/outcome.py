@@ -1,4 +1,4 @@
-"""What `annotate` and `merge` share: the flags for the output, and the account of the run."""
+"""What `annotate`, `merge` and `convert` share: the flags for the output, and the account of the run."""
 
 import platform
 from collections.abc import Callable, Iterator, Sequence
@@ -13,15 +13,23 @@ from annotator.console import say
 from annotator.errors import DataError, UsageError
 from annotator.files import PathLike, check_writable, complete_file, refuse_as_output, same_destination
 from annotator.registry import plugins
-from annotator.runner.outputs import Output
+from annotator.runner.outputs import Outputs
+from annotator.runner.sources import listed
 from annotator.runner.summary import Summary
 
 FORMAT = 1
 _FLAGS = (
     click.option(
-        "-o", "--output", default="-", metavar="OUT", help="A file, or FOLDER/ for one for each input. [default: -]"
+        "-o",
+        "--output",
+        default=["-"],
+        multiple=True,
+        metavar="OUT",
+        help="A file, or FOLDER/ for one for each input. May be repeated. [default: -]",
     ),
-    click.option("--format", metavar="FORMAT", help=f"One of {', '.join(plugins().writers)}. [default: by suffix]"),
+    click.option(
+        "--format", multiple=True, metavar="FORMAT", help=f"One of {', '.join(plugins().writers)}. [default: by suffix]"
+    ),
     click.option("--strict", is_flag=True, help="Exit with 1 if any record is rejected. The rest is still written."),
     click.option(
         "--rename-duplicates", is_flag=True, help="Give a repeated id the ending _2, _3... instead of stopping."
@@ -31,17 +39,28 @@ _FLAGS = (
 )
 
 
+keep_flag = click.option(
+    "--keep",
+    multiple=True,
+    metavar="CONDITION",
+    help="Write only the records that meet it, as in membrane_class=SP or 'length<300', for any column of the table. "
+    "May be repeated.",
+)
+
+
 def output_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     for flag in reversed(_FLAGS):
         command = flag(command)
     return command
 
 
-def check_summary(path: str, output: str, format: str | None, inputs: Sequence[PathLike], *also_read: Any) -> None:
+def check_summary(
+    path: str, outputs: Sequence[str], formats: Sequence[str], inputs: Sequence[PathLike], *also_read: Any
+) -> None:
     """Refuse a `--summary` that would replace a result, or a file that is read."""
-    results: list[PathLike] = [output]
-    if output.endswith("/"):
-        folder = Output(output, format)
+    results: list[PathLike] = list(outputs)
+    inputs = list(listed(inputs))
+    for folder in Outputs(outputs, formats) if outputs[0].endswith("/") else ():
         results += folder.files_for(inputs).values()
         if Path(path).parent.resolve() == folder.path.resolve():
             folder.path.mkdir(exist_ok=True)
@@ -68,6 +87,7 @@ def _as_json(summary: Summary) -> Iterator[bytes]:
         "read": summary.read,
         **vars(summary),
         "tally": dict(summary.tally),
+        "skipped": dict(summary.skipped),
         "seconds": round(summary.seconds, 3),
         "records_per_second": round(summary.read / summary.seconds, 1),
         "versions": {"python": platform.python_version(), **libraries, "plugins": dict(plugins().loaded)},

@@ -3,10 +3,10 @@ from pathlib import Path
 import click
 
 from annotator.console import say
-from annotator.errors import UsageError
-from annotator.files import check_writable, is_stream, refuse_as_output, shown, suffix_of
+from annotator.errors import DataError, UsageError
+from annotator.files import check_writable, complete_file, is_stream, refuse_as_output, shown, suffix_of
 from annotator.show.reading import read_results
-from annotator.show.report import MOST_RECORDS, write_report
+from annotator.show.report import MOST_RECORDS, report_of
 
 
 @click.command("report")
@@ -27,5 +27,9 @@ def command(results: tuple[str, ...], output: str, most: int) -> None:
     title = Path(shown(results[0])).name
     if len(results) > 1:
         title += f" and {len(results) - 1:,} more"
-    read, listed = write_report((one for path in results for one in read_results(path)), output, title, most)
+    page, read, listed = report_of((one for path in results for one in read_results(path)), title, most)
+    if not read:
+        raise DataError(f"there are no results in {title}")
+    with complete_file(output) as file:
+        file.write(page.encode())
     say(f"{read:,} records counted, " + (f"and the first {listed:,} listed" if listed < read else "and all listed"))

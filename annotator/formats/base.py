@@ -38,49 +38,94 @@ class Fit(IntEnum):
     CERTAIN = 3
 
 
-class Reader(ABC):
-    """The engine cuts a file at its borders, and the workers parse the pieces.
+class Format:
+    """For input or for output.
 
     Attributes:
-        content: What its records hold: "sequence" or "text".
-        border: Matches where a record starts. Without one, a file is a single piece.
-        opening: A character that starts each record's first line, before its id, and stands on none of its others.
-            With one, an overlong record is rejected unread. Without, it stops the run.
-        bulk: About how many characters of the file go with each one of a record's own.
+        gives_way: Another plugin's format takes over its name or its suffix. So adding it breaks no plugin.
     """
 
     name: ClassVar[str]
+    options: ClassVar[tuple[Option, ...]] = ()
+    gives_way: ClassVar[bool] = False
+
+
+class InputFormat(Format, ABC):
+    """What the two sorts of reader have in common.
+
+    Attributes:
+        content: What its records hold: "sequence" or "text".
+        bulk: About how many characters of the file go with each one of a record's own.
+        record_term: If it makes its records of something else, as proteins of genes, their Sequence Ontology term.
+            Then it serves only to annotate with tasks for that term, and wins a tie with a reader that has none.
+        fills: The keys of a result that a step fills from its records.
+    """
+
     content: ClassVar[str] = "sequence"
-    border: ClassVar[re.Pattern[str] | None] = None
-    opening: ClassVar[str | None] = None
     bulk: ClassVar[int] = 1
+    record_term: ClassVar[str | None] = None
+    fills: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def fit(self, head: str, suffix: str) -> Fit:
         """Judge a file by its first whole lines, and by its suffix in lower case. In doubt, raise DataError."""
+
+    def is_asked_for(self, options: Options) -> bool:
+        """Whether these values of its options name it, as `--input-format` would."""
+        return False
+
+
+class Reader(InputFormat):
+    """The engine cuts a file at its borders, and the workers parse the pieces.
+
+    Attributes:
+        border: Matches where a record starts. Without one, a file is a single piece.
+        opening: A character that starts each record's first line, before its id, and stands on none of its others.
+            With one, an overlong record is rejected unread. Without, it stops the run.
+    """
+
+    border: ClassVar[re.Pattern[str] | None] = None
+    opening: ClassVar[str | None] = None
 
     @abstractmethod
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         """Each record, or the note that rejects it. A DataError stops the run."""
 
 
-class OutputFormat:
+class StreamReader(InputFormat):
+    """For a file whose records cannot be told without the rest of it. One process reads it, and many annotate it."""
+
+    @abstractmethod
+    def read(self, lines: Iterator[tuple[int, str]], source: str, options: Options) -> Iterator[Record | Note]:
+        """As `Reader.parse`, from all the lines, each after its number."""
+
+
+class OutputFormat(Format):
     """What the two sorts of writer have in common.
 
     Attributes:
         suffixes: The endings of output names that choose this format.
+        also_named: Endings that choose another format, and are usual for this one too.
         content: The only content that it can write, if it cannot write both.
-        needs: The task whose results it writes, if it is made for one.
+        needs: The task or tasks whose results it writes, if it is made for some.
         holds_posteriors, holds_genome: It has a place for these keys of a result.
+        needs_genome: It writes nothing else.
     """
 
-    name: ClassVar[str]
     suffixes: ClassVar[tuple[str, ...]] = ()
-    options: ClassVar[tuple[Option, ...]] = ()
+    also_named: ClassVar[tuple[str, ...]] = ()
     content: ClassVar[str | None] = None
-    needs: ClassVar[str | None] = None
+    needs: ClassVar[str | tuple[str, ...] | None] = None
     holds_posteriors: ClassVar[bool] = False
     holds_genome: ClassVar[bool] = False
+    needs_genome: ClassVar[bool] = False
+
+    @property
+    def needed_tasks(self) -> tuple[str, ...]:
+        return (self.needs,) if isinstance(self.needs, str) else self.needs or ()
+
+    def check(self) -> None:
+        """Before any work, raise UsageError if it cannot be written here."""
 
 
 class Writer(OutputFormat, ABC):
@@ -89,6 +134,10 @@ class Writer(OutputFormat, ABC):
     head: ClassVar[str] = ""
     separator: ClassVar[str] = ""
     tail: ClassVar[str] = ""
+
+    def heading(self, tasks: Mapping[str, Task], models: Mapping[str, str]) -> str:
+        """For a head that depends on the run. `models` has the SHA-256 of each, where they are known."""
+        return self.head
 
     @abstractmethod
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:

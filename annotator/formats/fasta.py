@@ -1,11 +1,13 @@
 """FASTA, and the three-line format that adds a line of labels to each record."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from annotator.errors import DataError
-from annotator.formats.base import Fit, Piece, Reader
-from annotator.records import Note, Record, Remark
+from annotator.formats.base import Fit, Piece, Reader, Writer
+from annotator.options import Options
+from annotator.records import Note, Record, Remark, Result
+from annotator.tasks.task import Task
 
 # Files that were joined with `cat` have a byte-order mark before a header in their middle.
 _HEADER = re.compile(r"\n[ \t\ufeff]*>")
@@ -81,6 +83,21 @@ class ThreeLine(Fasta):
         record.layout = body
         record.sequence, record.labels = _halves(rows) or (rows[0], None)
         return record
+
+
+class FastaWriter(Writer):
+    name = "fasta"
+    suffixes = (".faa", ".fasta", ".fa", ".fna", ".pep")
+    content = "sequence"
+    gives_way = True
+
+    def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
+        return fasta_entry(result.id, result.description or "", result.letters())
+
+
+def fasta_entry(id_: str, description: str, letters: str) -> str:
+    header = " ".join([">" + "_".join(id_.split()), *description.split()])
+    return "\n".join([header, *(letters[at : at + 60] for at in range(0, len(letters), 60)), ""])
 
 
 def _without_positions(body: str) -> str:

@@ -1,9 +1,11 @@
 """GFF3 (specification 1.26), with Sequence Ontology types."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
+from importlib.metadata import version
+from pathlib import Path
+from typing import ClassVar, NamedTuple
 from urllib.parse import quote, unquote
 
 from annotator.errors import DataError, RecordError
@@ -64,12 +66,23 @@ def _key(name: str) -> str:
 
 
 class GffWriter(Writer):
+    """A sequence in its own coordinates, and in the genome's where it has been placed."""
+
     name = "gff3"
-    suffixes = (".gff3", ".gff")
+    suffixes: ClassVar[tuple[str, ...]] = (".gff3", ".gff")
     holds_genome = True
     head = "##gff-version 3\n"
 
+    def heading(self, tasks: Mapping[str, Task], models: Mapping[str, str]) -> str:
+        named = (f"#!model {_value(Path(name).name)} sha256:{digest}\n" for name, digest in models.items())
+        return "".join([self.head, f"#!processor annotator {version('lattice-annotator')}\n", *sorted(named)])
+
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
+        if result.translated:  # No browser would have the sequence that its own coordinates are on.
+            return _track(result, tasks)
+        return self.with_own_lines(result, tasks, _on_genome(result, tasks))
+
+    def with_own_lines(self, result: Result, tasks: Mapping[str, Task], further: Iterable[str] = ()) -> str:
         name, length = _escaped(_UNSAFE_IN_ID, result.id), result.length or len(result.text or "")
         if not length:
             return f"# {name} has no text\n"
@@ -96,18 +109,44 @@ class GffWriter(Writer):
             frame = _strand_and_phase(feature)
             for first, last, own in spans:
                 lines.append(f"{name}\tannotator\t{term}\t{first}\t{last}\t{score}\t{frame}\t{own}")
-        return "\n".join([*lines, *_on_genome(result, tasks), "###\n"])
+        return "\n".join([*lines, *further, "###\n"])
 
 
-def _on_genome(result: Result, tasks: Mapping[str, Task]) -> Iterator[str]:
+class ProteinGffWriter(GffWriter):
+    name = "protein-gff3"
+    suffixes, also_named = (), GffWriter.suffixes
+    holds_genome, gives_way = False, True
+
+    def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
+        return self.with_own_lines(result, tasks)
+
+
+class GenomeGffWriter(GffWriter):
+    name = "genome-gff3"
+    suffixes, also_named = (), GffWriter.suffixes
+    needs_genome = gives_way = True
+
+    def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
+        return _track(result, tasks)
+
+
+def _track(result: Result, tasks: Mapping[str, Task]) -> str:
+    lines = list(_on_genome(result, tasks, [type_ for task in tasks.values() for type_ in task.between]))
+    return "\n".join([*lines, "###\n"]) if lines else ""
+
+
+def _on_genome(result: Result, tasks: Mapping[str, Task], left_out: Container[str] = ()) -> Iterator[str]:
     """The lines of one feature share an id, by which browsers join them across introns."""
     for copy in range(len(result.genome or ())):
         for number, feature in enumerate(result.features, 1):
+            if feature.type in left_out:
+                continue
             assert feature.genome
             placed, term = feature.genome[copy], _terms(feature, tasks)[0]
             id_, score = f"{result.id}:genome:{copy + 1}:{number}", "." if feature.score is None else feature.score
             residues = f"{feature.start + 1}-{feature.end}"
             own = _attributes({"ID": id_, "Name": feature.type, "protein": result.id, "residues": residues})
+            own = ";".join(filter(None, (own, _own_attributes(feature))))
             start = f"{_escaped(_UNSAFE_IN_ID, placed.reference)}\t{ON_GENOME}\t{term}"
             for first, last in sorted(placed.parts):
                 yield f"{start}\t{first + 1}\t{last}\t{score}\t{placed.strand}\t.\t{own}"

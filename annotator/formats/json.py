@@ -11,7 +11,7 @@ from annotator.tasks.task import Task
 
 
 def _object(result: Result) -> str:
-    text = msgspec.json.encode(msgspec.structs.replace(result, sequence=None)).decode()
+    text = msgspec.json.encode(result).decode()
     # JSON allows these three raw, but `str.splitlines` and its like would break a line at them.
     for character in "" if text.isascii() else "\x85\u2028\u2029":
         text = text.replace(character, f"\\u{ord(character):04x}")

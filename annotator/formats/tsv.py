@@ -8,11 +8,14 @@ from annotator.records import Result
 from annotator.tasks.task import Task
 
 
-def cell(text: str) -> str:
-    """Text that stays one cell, and that no spreadsheet runs as a formula."""
+def inert(text: str) -> str:
+    """One line that no spreadsheet runs as a formula."""
     text = " ".join(text.split())
-    if text.startswith(("=", "+", "-", "@")):
-        text = "'" + text
+    return "'" + text if text.startswith(("=", "+", "-", "@")) else text
+
+
+def cell(text: str) -> str:
+    text = inert(text)
     return '"' + text.replace('"', '""') + '"' if '"' in text else text
 
 

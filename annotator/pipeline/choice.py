@@ -30,6 +30,13 @@ def chosen_models(tasks: str | Sequence[str], models: Models, content: str | Non
     return chosen
 
 
+def record_terms(tasks: str | Sequence[str], models: Sequence[Model]) -> list[str]:
+    """What the records of these tasks and models are. With neither, what those of any default model are."""
+    known = registry.plugins().tasks
+    chosen = [*(known[name] for name in ([tasks] if isinstance(tasks, str) else tasks)), *(one.task for one in models)]
+    return [task.record_term for task in chosen or (task for task in known.values() if task.default_model)]
+
+
 def replaced(model: Model, options: Options) -> Model:
     """A task may run another of its bundled models under these options. A user's own file is never replaced."""
     name = model.task.replacement(model.name, options)

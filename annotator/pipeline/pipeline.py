@@ -189,7 +189,7 @@ class Pipeline:
                 findings.put_on_records(model)
 
     def _results(self, records: list[Record]) -> list[Result | Note]:
-        results = [blank_result(record, self.asked[0].task.content) for record in records]
+        results = [blank_result(record, self.asked[0].task.content, self.tasks) for record in records]
         notes: dict[int, Note] = {}
         for labelled in self.label(records):
             model = labelled.model

@@ -1,13 +1,15 @@
 """From the annotations of several models to one result a record."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from annotator.pipeline.labelling import Labelled
 from annotator.records import Record, Result
 
 
-def blank_result(record: Record, content: str) -> Result:
-    result = Result(id=record.id, attributes={}, features=[])
+def blank_result(record: Record, content: str, tasks: Iterable[str]) -> Result:
+    result = Result(id=record.id, tasks=list(tasks), attributes={}, features=[])
     if content == "text":
         result.text = record.sequence
     else:

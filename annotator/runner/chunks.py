@@ -14,10 +14,14 @@ from annotator.records import Note, Remark, Result
 
 # `key` and `check` are a hash of the id. A record without a version, and a deletion's size, have -1.
 INDEX = np.dtype([("key", "<u8"), ("check", "<u4"), ("version", "<i4"), ("size", "<i4")])
+LEFT_OUT = "left out by --keep"
 
 
 class Entry(NamedTuple):
-    """One record's output, and what the merge must know of it. A deletion has no text."""
+    """One record's output, and what the merge must know of it.
+
+    A deletion has no text. A record that `--keep` leaves out has an empty one, and LEFT_OUT as its tally.
+    """
 
     id: str
     line: int
@@ -35,6 +39,7 @@ class Chunk(msgspec.Struct, omit_defaults=True):
         details: Their ids, lines and tallies, as MessagePack in gzip.
         tally: The sum of their tallies.
         constrained: The keys of the rows of the user's tables that were used.
+        skipped: The reason of each record that was skipped.
         empty: The source holds nothing.
     """
 
@@ -46,6 +51,7 @@ class Chunk(msgspec.Struct, omit_defaults=True):
     rejected: list[Note] = []
     warnings: list[Remark] = []
     constrained: list[str] = []
+    skipped: list[str] = []
     empty: bool = False
 
     def fill(self, entries: Sequence[Entry]) -> None:
@@ -72,7 +78,7 @@ class Chunk(msgspec.Struct, omit_defaults=True):
 
     def results(self) -> list[Result]:
         """If its texts were not rendered, they are results in MessagePack."""
-        return [msgspec.msgpack.decode(entry.text or b"", type=Result) for entry in self.entries()]
+        return [msgspec.msgpack.decode(entry.text, type=Result) for entry in self.entries() if entry.text]
 
 
 def hashed(id_: str) -> tuple[int, int]:

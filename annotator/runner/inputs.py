@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from pathlib import Path
@@ -15,10 +15,11 @@ from annotator.errors import DataError, UsageError
 from annotator.files import PathLike, Watch, is_path, opened, shown
 from annotator.formats.base import Piece, Reader
 from annotator.identity import Identity
+from annotator.options import Option, Options, resolve
 from annotator.records import Note, Record
-from annotator.runner.journal import INPUT, INPUT_TIMES
+from annotator.runner.journal import INPUT, INPUT_FILLS, INPUT_TIMES
 from annotator.runner.on_disk import OnDisk, Span, WholeFile, spans
-from annotator.runner.pieces import Empty, Reading, streamed
+from annotator.runner.pieces import Content, Empty, Reading
 from annotator.runner.sources import Sources, listed, record_of
 
 SHARD = 500_000  # Characters: about half a second of work, against the 10 ms that a Dask task costs.
@@ -28,7 +29,6 @@ WHOLE = 8_000_000
 TINY = 4096
 LARGE = 32_000_000  # From so many bytes on, workers read an uncompressed file in spans.
 
-Content = Piece | Record | Note | Empty  # A note rejects a record that was too long to be read.
 Item = Content | OnDisk
 
 
@@ -74,35 +74,64 @@ def _fingerprint(contents: Iterable[tuple[Item, int, bytes]]) -> int:
 
 
 def _text(item: Item) -> bytes:
+    if isinstance(item, Record):
+        return repr((item.id, item.description, item.sequence, item.extra)).encode()
     return item.text.encode() if isinstance(item, Piece) else b""
 
 
 def parsed(items: Iterable[Content]) -> Iterator[Record | Note]:
     for item in items:
         if isinstance(item, Piece):
-            yield from registry.plugins().readers[item.reader].parse(item)
+            reader = registry.plugins().readers[item.reader]
+            assert isinstance(reader, Reader)
+            yield from reader.parse(item)
         elif isinstance(item, Record):
             yield item if item.id.strip() else item.note("it has no id")
         elif isinstance(item, Note):
             yield item
 
 
+def reader_options() -> list[Option]:
+    return [option for reader in registry.plugins().readers.values() for option in reader.options]
+
+
+def _named_reader(input_format: str | None, options: Options) -> str | None:
+    readers = registry.plugins().readers
+    named = {readers[input_format].name} if input_format else set()
+    named |= {name for name, reader in readers.items() if reader.is_asked_for(options)}
+    if len(named) > 1:
+        raise UsageError(f"the flags ask to read the input both as {' and as '.join(sorted(named))}")
+    return named.pop() if named else None
+
+
 class Inputs:
     """The sources of one run.
+
+    Args:
+        record_terms: Those of the tasks that will annotate the records.
+        options: Those of the readers are taken from among these.
 
     Attributes:
         only_files: Every source is a file that can be read again.
         watch: The files among them, as they were when the run first saw them.
+        fills: The keys of a result that the files so far fill.
     """
 
-    def __init__(self, sources: Sources, input_format: str | None = None) -> None:
-        sources = listed(sources)
+    def __init__(
+        self,
+        sources: Sources,
+        input_format: str | None = None,
+        record_terms: Sequence[str] = (),
+        options: Options | None = None,
+    ) -> None:
+        sources, declared, self.fills = listed(sources), reader_options(), set[str]()
+        own = resolve({one.name: (options or {}).get(one.name) for one in declared}, declared, {})
         self.paths = [one for one in sources if isinstance(one, Path)] if isinstance(sources, list) else []
         self.watch = Watch()
         sizes = [size for size in map(self._watched, self.paths) if size is not None]
         self.only_files = isinstance(sources, list) and 0 < len(sizes) == len(sources)
         self._total = sum(sizes) if self.only_files else 0
-        self._reading = Reading(registry.plugins().readers[input_format].name if input_format else None, None)
+        self._reading = Reading(_named_reader(input_format, own), None, tuple(record_terms), own)
         self._read = self._characters = self._bulk = 0
         self._cost = 1
         self._items, self._early = self._all(sources), list[Item]()
@@ -126,7 +155,7 @@ class Inputs:
         """Names and sizes. The content is in the fingerprints of the shards, so that it is read only once."""
         files = [(shown(path), self.watch.files[path]) for path in self.paths if path in self.watch.files]
         return Identity(
-            {INPUT: [(name, status.st_size) for name, status in files]},
+            {INPUT: [(name, status.st_size) for name, status in files], INPUT_FILLS: sorted(self.fills)},
             {INPUT_TIMES: [status.st_mtime_ns for _, status in files]},
         )
 
@@ -180,15 +209,16 @@ class Inputs:
                 yield Empty(shown(source))
                 return
             self._reading, self._bulk = replace(self._reading, content=reader.content), self._bulk or reader.bulk
+            self.fills.update(reader.fills)
             yield None
-            if size >= LARGE and _has_spans(Path(source), reader, head.text):
+            if size >= LARGE and isinstance(reader, Reader) and _has_spans(Path(source), reader, head.text):
                 for item in spans(Path(source), reader, head.text, iter(self._size, None)):
                     self._read = before + item.end if isinstance(item, Span) else self._read
                     yield item
                 return
-            for piece in streamed(shown(source), reader, head.text, file, iter(self._size, None), head.line):
+            for content in self._reading.contents(shown(source), head, file, iter(self._size, None)):
                 self._read = before + (stored.position if size else 0)
-                yield piece
+                yield content
 
 
 def _has_spans(path: Path, reader: Reader, head: str) -> bool:

@@ -22,6 +22,7 @@ FORMAT = 2
 MAGIC = b"annotator: finished shards, for 'merge' or '--resume'\n"
 HEADER, END, BAD_INPUT = -1, -2, -3
 INPUT, INPUT_TIMES = "input", "the input's time of change"  # In an identity. Only format 1 has the second.
+INPUT_FILLS = "the kind of input"
 _NUMBERS, _FRAME = struct.Struct("<qII"), struct.Struct("<qIII")
 
 

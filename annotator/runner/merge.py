@@ -45,6 +45,7 @@ class Merge:
         self.shards.append(shard)
         for chunk in self.journal.chunks(shard):
             self._report(chunk.rejected, chunk.warnings)
+            self.summary.skipped.update(chunk.skipped)
             self.used_rows.update(chunk.constrained)
             if chunk.empty:
                 self.empty.append(chunk.source)
@@ -140,22 +141,21 @@ class Merge:
             raise self._error(f"there are no records in {named}", "--allow-empty accepts that")
 
     def chunks(self) -> Iterator[Chunk]:
-        """The chunks, with only the entries that stand. This completes the summary."""
+        """The chunks, with only the entries that stand."""
         for first, chunk in self._numbered():
             last = first + len(chunk.index) // INDEX.itemsize
             if self._renamed or self.dropped.count(True, first, last):
                 numbered = enumerate(chunk.entries(), first)
                 chunk.fill([self._named(number, entry) for number, entry in numbered if not self.dropped[number]])
-            self.summary.annotated += len(chunk.index) // INDEX.itemsize
-            self.summary.tally.update(chunk.tally)
             yield chunk
 
     def texts(self) -> Iterator[bytes]:
-        return (entry.text or b"" for chunk in self.chunks() for entry in chunk.entries())
+        """This completes the summary."""
+        return (entry.text or b"" for chunk in self.summary.counting(self.chunks()) for entry in chunk.entries())
 
     def _named(self, number: int, entry: Entry) -> Entry:
-        if number not in self._renamed:
+        if number not in self._renamed or not entry.text:
             return entry
-        result = msgspec.msgpack.decode(entry.text or b"", type=Result)
+        result = msgspec.msgpack.decode(entry.text, type=Result)
         result.id, result.attributes["original_id"] = self._renamed[number], entry.id
         return entry._replace(text=msgspec.msgpack.encode(result))

@@ -14,7 +14,7 @@ from annotator.errors import AnnotatorError
 from annotator.files import changed, opened, shown
 from annotator.formats.base import Piece, Reader
 from annotator.records import Note
-from annotator.runner.pieces import BLOCK, HEAD, LONGEST_RECORD, Empty, Reading, streamed
+from annotator.runner.pieces import BLOCK, HEAD, LONGEST_RECORD, Content, Reading, streamed
 
 
 class OnDisk(Struct):
@@ -29,7 +29,7 @@ class OnDisk(Struct):
     size: int
     checksum: int
 
-    def pieces(self, sizes: Iterator[int]) -> Iterator[Piece | Note | Empty]:
+    def pieces(self, sizes: Iterator[int]) -> Iterator[Content]:
         raise NotImplementedError
 
     def check_visible(self) -> None:
@@ -48,11 +48,10 @@ class WholeFile(OnDisk):
             raise changed(path)
         return cls(shown(path), path.absolute(), size, _checksum(path), reading)
 
-    def pieces(self, sizes: Iterator[int]) -> Iterator[Piece | Note | Empty]:
+    def pieces(self, sizes: Iterator[int]) -> Iterator[Content]:
         self.check_visible()
         with opened(self.path) as (_, file):
-            text, line, reader = self.reading.head_and_reader(self.source, file)
-            yield from streamed(self.source, reader, text, file, sizes, line) if reader else [Empty(self.source)]
+            yield from self.reading.contents(self.source, self.reading.head_and_reader(self.source, file), file, sizes)
         if _checksum(self.path) != self.checksum:
             raise changed(self.source)
 
@@ -80,7 +79,7 @@ class Span(OnDisk):
     line: int
     head: str
 
-    def pieces(self, sizes: Iterator[int]) -> Iterator[Piece | Note | Empty]:
+    def pieces(self, sizes: Iterator[int]) -> Iterator[Content]:
         self.check_visible()
         with self.path.open("rb") as file:
             file.seek(self.start)

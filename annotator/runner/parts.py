@@ -3,7 +3,7 @@
 import os
 import shutil
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import reduce
 from pathlib import Path
 from typing import IO, Any
@@ -13,15 +13,25 @@ import numpy as np
 
 from annotator import registry
 from annotator.errors import DataError, UsageError
-from annotator.files import PathLike, binary_file, complete_file, refuse_as_output, shown
+from annotator.files import PathLike, binary_file, complete_file, shown
 from annotator.identity import Identity
 from annotator.options import resolve
-from annotator.runner.chunks import INDEX
+from annotator.runner.chunks import INDEX, LEFT_OUT
 from annotator.runner.dispatcher import Dispatcher, extended_checksum
-from annotator.runner.journal import END, FORMAT, INPUT, INPUT_TIMES, Frame, Header, Journal, frames, read_header
+from annotator.runner.journal import (
+    END,
+    FORMAT,
+    INPUT,
+    INPUT_FILLS,
+    INPUT_TIMES,
+    Frame,
+    Header,
+    Journal,
+    frames,
+    read_header,
+)
 from annotator.runner.merge import Merge
-from annotator.runner.outputs import Output
-from annotator.runner.rendering import Renderer
+from annotator.runner.outputs import Formats, Outputs, Paths, listed_paths
 from annotator.runner.resume import kept_journal, temporary_journal
 from annotator.runner.summary import Summary
 from annotator.tasks.step import optional_keys
@@ -34,6 +44,8 @@ def close_part(output: PathLike, dispatcher: Dispatcher, listed_rows: list[str])
         for chunk in journal.chunks(number):
             summary.annotated += int(np.count_nonzero(np.frombuffer(chunk.index, INDEX)["size"] >= 0))
             summary.add_notes(chunk.rejected, chunk.warnings)
+            summary.skipped.update(chunk.skipped)
+            summary.left_out += chunk.tally.get(LEFT_OUT, 0)
     ending = {
         "shards": dispatcher.seen,
         "checksum": dispatcher.checksum,
@@ -135,32 +147,31 @@ def _damaged(path: PathLike) -> DataError:
 
 
 def merge(
-    parts: PathLike | Sequence[PathLike],
-    output: PathLike,
+    parts: Paths,
+    output: Paths,
     *,
-    format: str | None = None,
+    format: Formats = None,
     rename_duplicates: bool = False,
     allow_empty: bool = False,
     **options: Any,
 ) -> Summary:
     """Join all the parts of one run, given in any order, into what a single run would have written."""
-    started, target = time.monotonic(), Output(output, format)
-    run = Parts([parts] if isinstance(parts, str | os.PathLike) else parts)
-    refuse_as_output(output, run.reads)
+    started, outputs = time.monotonic(), Outputs(output, format)
+    run = Parts(listed_paths(parts))
     tasks = {name: registry.plugins().tasks[name] for name in run.identity["tasks"]}
     settings = {flag.removeprefix("--").replace("-", "_"): value for flag, value in run.identity.items()}
     steps = [step for step in registry.plugins().steps.values() if step.wanted(settings, tasks)]
-    renderer = Renderer(target.writer, tasks, resolve(options, target.writer.options, {}))
-    renderer.check(optional_keys(settings["posteriors"], steps))
-    target.prepare_folder(run.inputs, run.reads)
-    state = target.state
+    renderers = outputs.renderers(tasks, resolve(options, outputs.options, {}), run.identity["model"])
+    outputs.check_keys(optional_keys(settings["posteriors"], steps), run.identity.get(INPUT_FILLS, ()))
+    outputs.prepare(run.inputs, run.reads)
+    state = outputs.state
     with kept_journal(state, Identity({"command": "merge"}), resume=False) if state else temporary_journal() as journal:
         ending = run.copy_into(journal)
-        merged = Merge(journal, rename_duplicates or settings["rename_duplicates"], target.is_folder)
+        merged = Merge(journal, rename_duplicates or settings["rename_duplicates"], outputs.are_folders)
         for number in range(ending["shards"]):
             merged.add(number)
         merged.check_found(allow_empty or settings["allow_empty"], ending["constrained"])
-        target.write(merged.chunks(), renderer, is_rendered=False)
+        outputs.write(merged.chunks, merged.summary, renderers)
     merged.summary.add_advice(tasks)
     merged.summary.models, merged.summary.seconds = run.identity["model"], time.monotonic() - started
     return merged.summary

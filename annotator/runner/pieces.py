@@ -1,17 +1,18 @@
 """One file, cut into pieces of whole records."""
 
+import io
 import tempfile
 from collections.abc import Iterator
 from itertools import chain
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from msgspec import Struct
 
 from annotator import registry
 from annotator.errors import DataError
 from annotator.files import PathLike, shown, suffix_of, temporary_place, writing_to
-from annotator.formats.base import Fit, Piece, Reader
-from annotator.records import Note
+from annotator.formats.base import Fit, InputFormat, Piece, Reader, StreamReader
+from annotator.records import Note, Record, Remark
 
 HEAD = 100_000
 BLOCK = 1 << 20
@@ -25,12 +26,15 @@ class Empty(Struct):
     source: str
 
 
+Content = Piece | Record | Note | Empty
+
+
 class Head(NamedTuple):
     """The first whole lines of a file, from `line` on, and the reader that fits them best. An empty file has none."""
 
     text: str
     line: int
-    reader: Reader | None
+    reader: InputFormat | None
 
 
 class Reading(Struct, frozen=True):
@@ -39,10 +43,14 @@ class Reading(Struct, frozen=True):
     Attributes:
         format: The reader that the user named.
         content: What the earlier files hold.
+        record_terms: Those of the tasks that will annotate the records.
+        options: The values of the readers' options.
     """
 
     format: str | None
     content: str | None
+    record_terms: tuple[str, ...] = ()
+    options: dict[str, Any] = {}
 
     def head_and_reader(self, path: PathLike, file: IO[str]) -> Head:
         head, line = file.read(HEAD), 1
@@ -57,22 +65,40 @@ class Reading(Struct, frozen=True):
         if "\0" in head:
             raise DataError(f"{shown(path)}: not text, or saved as UTF-16; save it as plain text in UTF-8")
         try:
-            fits = (
-                {self.format: Fit.CERTAIN}
-                if self.format
-                else {name: one.fit(head, suffix) for name, one in readers.items()}
-            )
+            serving = (one for one in readers.values() if one.record_term in (None, *self.record_terms))
+            fits = {self.format: Fit.CERTAIN} if self.format else {one.name: one.fit(head, suffix) for one in serving}
         except DataError as error:
             raise DataError(f"{shown(path)}: {error}") from None
-        reader = readers[max(fits, key=fits.__getitem__)]
+        reader = readers[max(fits, key=lambda name: (fits[name], readers[name].record_term is not None))]
         if fits[reader.name] == Fit.NONE:
             raise DataError(
-                f"{shown(path)}:1: not in a format that can be read ({', '.join(readers)}); "
+                f"{shown(path)}:1: not in a format that can be read ({', '.join(fits)}); "
                 "FASTA has '>name' before each sequence, and JSON Lines the key 'text'; see also --input-format"
             )
         if reader.content != (self.content or reader.content):
             raise DataError(f"{shown(path)} holds {reader.content} and an earlier input {self.content}; run each alone")
         return Head(head, line, reader)
+
+    def contents(self, source: str, head: Head, file: IO[str], sizes: Iterator[int]) -> Iterator[Content]:
+        if isinstance(head.reader, Reader):
+            yield from streamed(source, head.reader, head.text, file, sizes, head.line)
+            return
+        is_empty = True
+        if isinstance(head.reader, StreamReader):
+            for one in head.reader.read(_lines(source, head, file), source, self.options):
+                is_empty &= isinstance(one, Remark)
+                yield one
+        if is_empty:
+            yield Empty(source)
+
+
+def _lines(source: str, head: Head, file: IO[str]) -> Iterator[tuple[int, str]]:
+    def more() -> str:
+        if len(line := file.readline(MOST_CHARACTERS)) == MOST_CHARACTERS:
+            raise DataError(f"{source}: a line must have less than {MOST_CHARACTERS:,} characters")
+        return line
+
+    return enumerate(chain(io.StringIO(head.text + more()), iter(more, "")), head.line)
 
 
 def streamed(

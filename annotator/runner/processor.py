@@ -9,10 +9,10 @@ import msgspec
 
 from annotator.errors import AnnotatorError, DataError, MachineError, RecordError, machine_error
 from annotator.formats.base import Piece
-from annotator.records import Note, Record, Remark
+from annotator.records import Note, Record, Remark, Skipped
 from annotator.runner.chunks import Chunk, Entry
-from annotator.runner.inputs import Content, Shard, parsed
-from annotator.runner.pieces import Empty
+from annotator.runner.inputs import Shard, parsed
+from annotator.runner.pieces import Content, Empty
 
 Outcome = tuple[bytes, dict[str, int]] | Note  # A record's text and tally, or why it is rejected.
 _DEADLY = "it killed every worker that tried it"
@@ -64,10 +64,12 @@ class Processor(ABC):
         read: list[tuple[Chunk, list[Record]]] = []
         for item in portion:
             if not read or read[-1][0].source != item.source:
-                read.append((Chunk(item.source, empty=isinstance(item, Empty)), []))
+                read.append((Chunk(item.source), []))
             (chunk, records), found = read[-1], list(parsed([item]))
+            chunk.empty |= isinstance(item, Empty)
             chunk.warnings += (one for one in found if isinstance(one, Remark))
             chunk.rejected += (one for one in found if type(one) is Note)
+            chunk.skipped += (one.reason for one in found if isinstance(one, Skipped))
             own = [one for one in found if isinstance(one, Record)]
             try:
                 self.inspect(own, isinstance(item, Piece) and item.first, chunk)

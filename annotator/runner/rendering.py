@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
-from annotator import registry
 from annotator.errors import UsageError
 from annotator.files import complete_file, is_stream
 from annotator.formats.base import OutputFormat, StreamWriter, Writer
@@ -17,24 +16,19 @@ from annotator.tasks.task import Task
 
 @dataclass(frozen=True)
 class Renderer:
-    """A writer, with the tasks and options of a run."""
+    """A writer, with the tasks and options of a run, and the digests of its models."""
 
     writer: OutputFormat
     tasks: Mapping[str, Task]
     options: Options
+    models: Mapping[str, str]
 
-    def check(self, optional_keys: Mapping[str, str]) -> None:
-        """Refuse a format that would lose something. With each key of the results comes what asked for it."""
+    def __post_init__(self) -> None:
         writer = self.writer
-        if writer.needs not in (None, *self.tasks):
-            raise UsageError(f"the format '{writer.name}' is for the task '{writer.needs}'")
+        if missing := [name for name in writer.needed_tasks if name not in self.tasks]:
+            raise UsageError(f"the format '{writer.name}' is for the task '{missing[0]}'")
         if any(writer.content not in (None, task.content) for task in self.tasks.values()):
             raise UsageError(f"the format '{writer.name}' is for {writer.content} only")
-        for key, cause in optional_keys.items():
-            writers = registry.plugins().writers.items()
-            holders = [name for name, one in writers if getattr(one, f"holds_{key}", True)]
-            if writer.name not in holders:
-                raise UsageError(f"the format '{writer.name}' has no place for {cause}; use {' or '.join(holders)}")
 
     def text(self, result: Result) -> bytes:
         """With the separator before it. The output drops the very first."""
@@ -54,7 +48,7 @@ class Renderer:
         as_members = path.suffix.lower() == ".gz" and not is_stream(path)
         stored = packed if as_members else bytes
         with complete_file(path, partial, compress=not as_members) as file:
-            file.write(stored(self.writer.head.encode()))
+            file.write(stored(self.writer.heading(self.tasks, self.models).encode()))
             separator = self.writer.separator.encode()
             for member in members:
                 if separator and (texts := unpacked(member)):

@@ -1,16 +1,17 @@
 """What a worker of `annotate` makes of each record: its result, rendered or packed."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 import msgspec
 
+from annotator.formats.conditions import Selection
 from annotator.identity import Identity
 from annotator.records import Note, Record, Result
-from annotator.runner.chunks import Chunk
+from annotator.runner.chunks import LEFT_OUT, Chunk
 from annotator.runner.processor import Outcome, Processor
 from annotator.runner.rendering import Renderer
 from annotator.tasks.step import Step
@@ -47,7 +48,8 @@ class ResultProcessor(Processor):
     """Without a renderer, an entry's text is its `Result` in MessagePack."""
 
     pipeline: ResultMaker
-    renderer: Renderer | None
+    selection: Selection
+    renderer: Renderer | None = None
 
     def inspect(self, records: Sequence[Record], starts_file: bool, chunk: Chunk) -> None:
         if starts_file:
@@ -57,13 +59,17 @@ class ResultProcessor(Processor):
     def outcomes(self, records: Sequence[Record]) -> Sequence[Outcome]:
         encode = self.renderer.text if self.renderer else msgspec.msgpack.encode
         found: dict[int, Outcome] = {
-            index: result if isinstance(result, Note) else (encode(result), _tally(result))
+            index: result if isinstance(result, Note) else text_and_tally(self.selection.of(result), encode)
             for index, result in self.pipeline.results(records)
         }
         return [found[index] for index in range(len(records))]
 
 
-def _tally(result: Result) -> dict[str, int]:
-    """The feature types, and as `name=value` the attributes that name a class."""
+def text_and_tally(
+    result: Result | None, encode: Callable[[Result], bytes] = msgspec.msgpack.encode
+) -> tuple[bytes, dict[str, int]]:
+    """The tally has the feature types, and as `name=value` the attributes that name a class. None was left out."""
+    if result is None:
+        return b"", {LEFT_OUT: 1}
     classes = (f"{key}={value}" for key, value in result.attributes.items() if isinstance(value, str))
-    return dict(Counter([*classes, *(feature.type for feature in result.features)]))
+    return encode(result), dict(Counter([*classes, *(feature.type for feature in result.features)]))

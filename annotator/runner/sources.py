@@ -1,13 +1,16 @@
 """What a Python program may give as input."""
 
 import io
+import logging
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any
 
-from annotator.errors import UsageError
-from annotator.files import as_path, is_path
+from annotator.errors import DataError, UsageError
+from annotator.files import PathLike, as_path, is_path, shown
 from annotator.records import Record
 
 # A path or a record (ours or Biopython's); several of those or of (id, sequence) pairs; or a mapping of such pairs.
@@ -15,7 +18,7 @@ Sources = Any
 
 
 def listed(sources: Sources) -> list[Any] | Iterator[Any]:
-    """A list, in which every path is a `Path`. Only records that come one by one are left to do so."""
+    """A list, in which every path is a file's `Path`. Only records that come one by one are left to do so."""
     if isinstance(sources, io.IOBase):
         raise UsageError("give a file's path, not the open file")
     if isinstance(sources, Mapping):
@@ -35,7 +38,19 @@ def listed(sources: Sources) -> list[Any] | Iterator[Any]:
         sources = chain(first, rest)
         if first and not is_path(first[0]):
             return sources
-    return [as_path(one) if is_path(one) else one for one in sources]
+    return [one for source in sources for one in (_files_of(source) if is_path(source) else [source])]
+
+
+def _files_of(path: PathLike) -> list[Path]:
+    """A folder stands for the files in it that are not hidden, in the order of their names."""
+    if str(path) == "-" or not os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises for a long name.
+        return [as_path(path)]
+    entries = sorted(one for one in Path(path).iterdir() if not one.name.startswith("."))
+    if inner := [shown(one) for one in entries if one.is_dir()]:
+        logging.getLogger("annotator").warning("%d folders within one, such as %s, are not read", len(inner), inner[0])
+    if len(inner) == len(entries):
+        raise DataError(f"there are no files in the folder {shown(path)}")
+    return [as_path(one) for one in entries if not one.is_dir()]
 
 
 def record_of(source: Any, number: int) -> Record:

@@ -10,13 +10,18 @@ from annotator.records import Result
 
 
 def read_results(path: PathLike) -> Iterator[Result]:
+    return (result for _, result in numbered_results(path))
+
+
+def numbered_results(path: PathLike) -> Iterator[tuple[int, Result]]:
+    """Each after the number of its line."""
     decode = msgspec.json.Decoder(Result).decode
     unclosed = False
-    for place, line in lines_of(path):
+    for number, (place, line) in enumerate(lines_of(path), 1):
         unclosed = (unclosed or line.startswith("[")) and not line.rstrip().endswith("]")
         try:
             if text := line.strip().removesuffix(",").strip("[]"):  # Our JSON array has one result a line too.
-                yield _checked(decode(text))
+                yield number, _checked(decode(text))
         except (ValueError, RecursionError) as error:
             raise DataError(f"{place}: not a result ({error}); give what 'annotate' wrote to a .jsonl file") from None
     if unclosed:
@@ -29,6 +34,10 @@ def _checked(result: Result) -> Result:
         raise ValueError("it has neither a length nor a text")
     if not all(0 <= one.start < one.end <= size for one in result.features):
         raise ValueError("a feature lies outside it")
+    if any(len(letters) != size for letters in (*result.labels.values(), *filter(None, [result.sequence]))):
+        raise ValueError("its letters or labels do not fit its length")
+    if result.genome and any(len(one.genome or ()) != len(result.genome) for one in result.features):
+        raise ValueError("a feature lacks its place on the genome")
     for task, curves in result.posteriors.items():
         if any(len(curve) != len(result.positions.get(task, range(size))) for curve in curves.values()):
             raise ValueError("its posteriors do not fit its length")

@@ -11,11 +11,10 @@ from collections import Counter
 from collections.abc import Iterable
 from importlib.resources import files
 from string import Template
+from typing import NamedTuple
 
 import msgspec
 
-from annotator.errors import DataError
-from annotator.files import PathLike, complete_file
 from annotator.records import Result
 from annotator.show.markup import escaped
 from annotator.show.overview import Overview, classes_of, is_counted
@@ -26,8 +25,15 @@ MOST_BYTES = 60_000_000  # Of packed views. Past it, no more records are listed.
 CHUNK = 100
 
 
-def write_report(results: Iterable[Result], output: PathLike, title: str, most: int = MOST_RECORDS) -> tuple[int, int]:
-    """How many records the page counts, and how many of them it lists."""
+class Report(NamedTuple):
+    """The page, how many records it counts, and how many of them it lists."""
+
+    page: str
+    counted: int
+    listed: int
+
+
+def report_of(results: Iterable[Result], title: str, most: int = MOST_RECORDS) -> Report:
     overview, rows, chunks, views, size = Overview(), list[object](), list[str](), list[str](), 0
     for result in results:
         overview.add(result)
@@ -37,8 +43,6 @@ def write_report(results: Iterable[Result], output: PathLike, title: str, most: 
         if len(views) == CHUNK:
             chunks.append(_packed(views))
             views, size = [], size + len(chunks[-1])
-    if not overview.records:
-        raise DataError(f"there are no results in {title}")
     partial = f"The table lists only the first {len(rows):,}; the charts count them all."
     script, data = _resource("report.js"), {"rows": rows, "chunks": [*chunks, _packed(views)], "chunk": CHUNK}
     page = Template(_resource("report.html")).substitute(
@@ -50,9 +54,7 @@ def write_report(results: Iterable[Result], output: PathLike, title: str, most: 
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    with complete_file(output) as file:
-        file.write(page.encode())
-    return overview.records, len(rows)
+    return Report(page, overview.records, len(rows))
 
 
 def _row(result: Result) -> list[object]:

@@ -22,6 +22,7 @@ from annotator.models.labeller import Labeller
 from annotator.models.storage import FORMAT, Header, StoredEncoder
 from annotator.options import Option, Options
 from annotator.records import Annotation, Record, Slot
+from annotator.tasks.columns import Column
 
 Measures = dict[str, tuple[float, float]]
 IGNORED_TYPES = Slot[list[str]]("ignored")  # The type of each known feature that `prepare_known` had no use for.
@@ -158,6 +159,10 @@ class Task(ABC):
     def posteriors(self, batch: Batch, decoded: Decoded, model: "Model") -> Mapping[str, Mapping[str, Floats]]:
         """What `--posteriors` writes: by key and by label, one probability a position."""
         return {self.name: dict(zip(decoded.lattice.graph.labels, decoded.posteriors.T, strict=True))}
+
+    def columns(self) -> Sequence[Column]:
+        """Its part of the table, which `--keep` filters on too. For a sequence, the default lists its features."""
+        return [Column.of_all_features(self.name)] if self.content == "sequence" else []
 
     def advice(self, tally: Mapping[str, int]) -> list[str]:
         """What the summary should tell the user, given its tally of a whole run."""

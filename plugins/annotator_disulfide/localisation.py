@@ -9,6 +9,7 @@ import numpy as np
 from annotator.plugin import (
     Annotation,
     Batch,
+    Column,
     DataError,
     Decoded,
     Encoder,
@@ -40,6 +41,7 @@ from annotator_proteins import (
     EUKARYOTES,
     ORGANISM,
     PROKARYOTES,
+    PROTEIN_COLUMNS,
     PROTEIN_OPTIONS,
     Esm,
     check_protein_file,
@@ -182,6 +184,14 @@ class Localisation(Task):
         for annotation in () if model.labeller.probabilistic else annotations:
             annotation.attributes = {key: one for key, one in annotation.attributes.items() if isinstance(one, str)}
         return annotations
+
+    def columns(self) -> Sequence[Column]:
+        return [
+            Column.of_attribute("compartment", choices=COMPARTMENTS),
+            Column.of_attribute("compartment_confidence", float),
+            Column.of_attribute("localisation", choices=(*PLACES, "non-secretory")),
+            *PROTEIN_COLUMNS,
+        ]
 
     def advice(self, tally: Mapping[str, int]) -> list[str]:
         return organism_advice(tally)

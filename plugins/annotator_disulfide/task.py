@@ -9,6 +9,7 @@ import numpy as np
 from annotator.plugin import (
     Annotation,
     Batch,
+    Column,
     DataError,
     Decoded,
     Encoder,
@@ -23,6 +24,7 @@ from annotator.plugin import (
     Options,
     Record,
     RecordError,
+    Result,
     Task,
     UsageError,
     code_points,
@@ -41,6 +43,7 @@ from annotator_proteins import (
     EFFORT,
     ENCODER_OPTIONS,
     LANGUAGE_MODEL,
+    PROTEIN_COLUMNS,
     PROTEIN_OPTIONS,
     Esm,
     check_protein_file,
@@ -144,6 +147,9 @@ class Disulfide(Task):
             annotations.append(Annotation(found, None, {key: said[key] for key in said if "localisation" in key}))
         return annotations
 
+    def columns(self) -> Sequence[Column]:
+        return [*PROTEIN_COLUMNS, Column.of_count("bonds", BOND, order=41), Column("bond_pairs", str, _pairs, order=41)]
+
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
         """Cysteines with another chain or several partners are not judged."""
         open_, ends = set(ends_of(record, INTERCHAIN)), ends_of(record, BOND)
@@ -160,6 +166,11 @@ class Disulfide(Task):
             if len(true) <= 5:
                 measures["given states, pattern of 2 to 5 bonds right"] = (right == len(true), 1)
         return measures
+
+
+def _pairs(result: Result) -> str:
+    """As in C31-C96. Bare numbers would become a date in a spreadsheet."""
+    return ";".join(f"C{one.start + 1}-C{one.end}" for one in result.features_of(BOND))
 
 
 def _sees(model: Model, encoder: type[Encoder]) -> bool:

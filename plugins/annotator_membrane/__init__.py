@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from annotator.plugin import BundledModel, Reader, Task, Writer, hookimpl
-from annotator_membrane.formats import DeepTmhmm, PhobiusShort, ThreeLines, TmhmmLong, TmhmmShort
+from annotator_membrane.formats import DeepTmhmm, PhobiusLong, PhobiusShort, ThreeLines, TmhmmLong, TmhmmShort
 from annotator_membrane.regions import Regions
+from annotator_membrane.signal_formats import Mature, SignalpGff, SignalpSummary
 from annotator_membrane.sorting import Sorting
 from annotator_membrane.task import Membrane
 
@@ -21,4 +22,5 @@ def annotator_models() -> list[BundledModel]:
 
 @hookimpl
 def annotator_formats() -> list[Reader | Writer]:
-    return [Regions(), TmhmmShort(), TmhmmLong(), PhobiusShort(), ThreeLines(), DeepTmhmm()]
+    topologies = [TmhmmShort(), TmhmmLong(), PhobiusShort(), PhobiusLong(), ThreeLines(), DeepTmhmm()]
+    return [Regions(), Mature(), SignalpSummary(), SignalpGff(), *topologies]

@@ -8,44 +8,26 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from annotator.plugin import Options, Result, Task, UsageError, Writer
+from annotator_membrane.notation import AS_PHOBIUS, AS_TMHMM, kept_labels, segments, topology_string
 from annotator_membrane.topology import class_of
 
-# TMHMM and Phobius know no barrels, and TMHMM no signal peptides. What they lack is outside the cytoplasm.
-_AS_PHOBIUS, _AS_TMHMM = str.maketrans("BP", "OO"), str.maketrans("BPS", "OOO")
 _REGIONS = {"S": "signal", "I": "inside", "O": "outside", "P": "periplasm", "M": "TMhelix", "B": "Beta sheet"}
+_PHOBIUS_KEYS = {
+    "S": ("SIGNAL", ""),
+    "M": ("TRANSMEM", ""),
+    "I": ("DOMAIN", "CYTOPLASMIC."),
+    "O": ("DOMAIN", "NON CYTOPLASMIC."),
+}
 _HYDROPATHY = dict(
     zip("IVLFCMAGTSWYP", (4.5, 4.2, 3.8, 2.8, 2.5, 1.9, 1.8, -0.4, -0.7, -0.8, -0.9, -1.3, -1.6), strict=True)
 )  # Kyte and Doolittle 1982. The other residues are near -3.5.
-
-
-def _segments(labels: str) -> list[tuple[str, int, int]]:
-    return [(run[1], run.start() + 1, run.end()) for run in re.finditer(r"(.)\1*", labels)]
-
-
-def _topology(labels: str) -> str:
-    """As in o23-45i. A side is given at each end, even where the protein ends within a helix."""
-    segments = [one for one in _segments(labels) if one[0] != "S"]
-    text = "".join(f"{start}-{end}" if label == "M" else label.lower() for label, start, end in segments)
-    text = re.sub("[io](?=[io])", "", text)  # Where a helix was left out, one side stands for both.
-    sides = re.findall("[io]", text)
-    if text[:1].isdigit():
-        text = ("i" if sides[:1] == ["o"] else "o") + text
-    return text + ("o" if sides[-1:] == ["i"] else "i") if text[-1:].isdigit() else text or "o"
-
-
-def _labels(result: Result) -> str:
-    """A signal peptide, helix or strand that `--min-score` has left out joins the side before it, or else the next."""
-    labels, kept = result.labels["membrane"], {one.start for one in result.features if one.task == "membrane"}
-    labels = re.sub("S+|M+|B+", lambda run: run[0] if run.start() in kept else "?" * len(run[0]), labels)
-    labels = re.sub(r"(?<=([IOP]))\?+", lambda run: run[1] * len(run[0]), labels)
-    return re.sub(r"\?+(?=([IOP])?)", lambda run: (run[1] or "O") * len(run[0]), labels)
 
 
 class _Topologies(Writer):
     needs = "membrane"
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
-        return self.text(replace(result, id="_".join(result.id.split())), _labels(result))
+        return self.text(replace(result, id="_".join(result.id.split())), kept_labels(result))
 
     @abstractmethod
     def text(self, result: Result, labels: str) -> str: ...
@@ -63,7 +45,7 @@ class TmhmmShort(_Topologies):
         total, first, _ = self.expectations(result)
         return (
             f"{result.id}\tlen={result.length}\tExpAA={total:.2f}\tFirst60={first:.2f}\t"
-            f"PredHel={len(re.findall('M+', labels))}\tTopology={_topology(labels.translate(_AS_TMHMM))}\n"
+            f"PredHel={len(re.findall('M+', labels))}\tTopology={topology_string(labels.translate(AS_TMHMM))}\n"
         )
 
 
@@ -79,11 +61,11 @@ class TmhmmLong(_Topologies):
             f"Exp number, first 60 AAs:  {first:.5f}",
             f"Total prob of N-in:        {inside:.5f}",
         ]
-        if first > 10:
+        if labels.startswith("S"):
             comments.append("POSSIBLE N-term signal sequence")
         rows = [
             f"{result.id}\tTMHMM2.0\t{_REGIONS[label]}\t{start:6}{end:6}\n"
-            for label, start, end in _segments(labels.translate(_AS_TMHMM))
+            for label, start, end in segments(labels.translate(AS_TMHMM))
         ]
         return "".join([*(f"# {result.id} {comment}\n" for comment in comments), *rows])
 
@@ -94,9 +76,25 @@ class PhobiusShort(_Topologies):
 
     def text(self, result: Result, labels: str) -> str:
         cut = len(labels) - len(labels.lstrip("S"))
-        signal = "n{}-{}c{}/{}".format(*_core((result.sequence or "")[:cut]), cut, cut + 1) if cut else ""
-        helices, topology = len(re.findall("M+", labels)), _topology(labels.translate(_AS_PHOBIUS))
+        signal = "n{}-{}c{}/{}".format(*_core(result.letters()[:cut]), cut, cut + 1) if cut else ""
+        helices, topology = len(re.findall("M+", labels)), topology_string(labels.translate(AS_PHOBIUS))
         return f"{result.id:30} {helices:2} {'Y' if cut else '0':>2} {signal}{topology}\n"
+
+
+class PhobiusLong(_Topologies):
+    name = "phobius-long"
+    gives_way = True
+
+    def text(self, result: Result, labels: str) -> str:
+        rows = []
+        for label, start, end in segments(labels.translate(AS_PHOBIUS)):
+            rows.append((*_PHOBIUS_KEYS[label], start, end))
+            if label == "S":
+                first, last = _core(result.letters()[:end])
+                regions = (("N", 1, first - 1), ("H", first, last), ("C", last + 1, end))
+                rows += [("DOMAIN", f"{name}-REGION.", low, high) for name, low, high in regions if low <= high]
+        lines = (f"FT   {key:8}{start:7}{end:7}       {note}\n" for key, note, start, end in rows)
+        return "".join([f"ID   {result.id}\n", *lines, "//\n"])
 
 
 def _core(signal: str) -> tuple[int, int]:
@@ -112,7 +110,7 @@ class ThreeLines(_Topologies):
     suffixes = (".3line",)
 
     def text(self, result: Result, labels: str) -> str:
-        return f">{result.id} | {class_of(labels)}\n{result.sequence}\n{labels}\n"
+        return f">{result.id} | {class_of(labels)}\n{result.letters()}\n{labels}\n"
 
 
 class DeepTmhmm(_Topologies):
@@ -126,7 +124,7 @@ class DeepTmhmm(_Topologies):
                 f"# {result.id} Number of predicted TMRs: {len(re.findall('M+|B+', labels))}\n",
                 *(
                     f"{result.id}\t{_REGIONS[label]}\t{start}\t{end}\t\t\t\t\n"
-                    for label, start, end in _segments(labels)
+                    for label, start, end in segments(labels)
                 ),
             ]
         )

@@ -13,6 +13,7 @@ import numpy as np
 from annotator.plugin import (
     Annotation,
     Batch,
+    Column,
     DataError,
     Decoded,
     Encoder,
@@ -37,8 +38,9 @@ from annotator.plugin import (
 from annotator_membrane import candidates, confidence
 from annotator_membrane.candidates import C_END, N_END
 from annotator_membrane.cascade import Cascade
+from annotator_membrane.columns import OF_SORTING
 from annotator_membrane.known_sorting import LABEL_SETS, sorting_labels
-from annotator_proteins import ORGANISM, PROKARYOTES, Stretch, missing_ends, note_organism, organism_of
+from annotator_proteins import ORGANISM, PROKARYOTES, PROTEIN_COLUMNS, Stretch, missing_ends, note_organism, organism_of
 
 LABELS = "SLTMPRCWG"
 SIGNAL_TYPES = {"S": "sec", "L": "lipoprotein", "T": "tat"}
@@ -153,6 +155,9 @@ class Sorting(Cascade):
     def check_parts(self, model: Model) -> None:
         if any(part.shape != (len(CURVES), 2) for part in model.parts.values()):
             raise ValueError("its calibration has the wrong shape")
+
+    def columns(self) -> Sequence[Column]:
+        return [*OF_SORTING, *PROTEIN_COLUMNS]
 
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
         """Each end is judged where its label is known."""

@@ -9,6 +9,7 @@ import numpy as np
 from annotator.plugin import (
     Annotation,
     Batch,
+    Column,
     DataError,
     Decoded,
     Encoder,
@@ -32,9 +33,10 @@ from annotator.plugin import (
 from annotator_membrane import candidates, confidence, hand_over
 from annotator_membrane.cascade import Cascade, on_demand
 from annotator_membrane.class_first import within_likeliest_class
+from annotator_membrane.columns import OF_TOPOLOGY
 from annotator_membrane.known import uniprot_label, with_doubts
 from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of, is_correct
-from annotator_proteins import Esm, Residues, Stretch, missing_ends
+from annotator_proteins import PROTEIN_COLUMNS, Esm, Residues, Stretch, missing_ends
 
 SOFT_BORDERS = Option(
     "soft_borders",
@@ -181,17 +183,24 @@ class Membrane(Cascade):
                 posteriors["M"] * (batch.starts < 60), starts, dtype=np.float64
             ),
             "starts_inside": posteriors["I"][starts].astype(np.float64),
+            "signal_probability": posteriors["S"][starts].astype(np.float64),
         }
         rows = np.round(np.column_stack(list(numbers.values())), 3).tolist()
         for annotation, name, row in zip(annotations, classes, rows, strict=True):
             annotation.attributes["membrane_class"] = name
             annotation.attributes.update(zip(numbers, row, strict=True) if model.labeller.probabilistic else ())
+        if model.labeller.probabilistic:
+            for annotation, chances in zip(annotations, np.split(posteriors["S"], starts[1:]), strict=True):
+                annotation.attributes |= _of_signal(annotation, chances)
         return self.with_provenance(annotations, batch, model)
 
     def matches(self, true: Feature, found: Feature) -> bool:
         """A helix or strand must overlap the true one as in a correct topology, and a side at all."""
         overlap = min(true.end, found.end) - max(true.start, found.start)
         return overlap >= LEAST_OVERLAP.get(self.label_of(true, Record("", "")) or "", 1)
+
+    def columns(self) -> Sequence[Column]:
+        return [*OF_TOPOLOGY, *PROTEIN_COLUMNS]
 
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
         """Topologies are judged where every label is known, and classes where every segment is."""
@@ -205,3 +214,11 @@ class Membrane(Cascade):
         if true.startswith("S") and "S?" not in true:
             measures["correct cleavage site"] = (true.count("S") == (found or "").count("S"), 1)
         return measures
+
+
+def _of_signal(annotation: Annotation, chances: Floats) -> dict[str, float | None]:
+    """A signal peptide is a prefix, so the chance that it ends at a residue is the fall of its posterior there."""
+    if not (signal := next((one for one in annotation.features if one.type == "signal_peptide"), None)):
+        return {}
+    fall = chances[signal.end - 1] - chances[signal.end : signal.end + 1].sum()
+    return {"signal_probability": signal.score, "cleavage_probability": round(max(float(fall), 0), 3)}

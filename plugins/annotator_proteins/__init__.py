@@ -8,12 +8,14 @@ from annotator_proteins.alphabet import (
     STANDARD,
     check_protein_file,
     clean_protein,
+    looks_like_bases,
     mixtures,
 )
 from annotator_proteins.calibration import fitted_curve, through_curves
+from annotator_proteins.columns import PROTEIN_COLUMNS
 from annotator_proteins.effort import EFFORT, note_effort, stays_small
 from annotator_proteins.esm import Esm
-from annotator_proteins.fragments import FRAGMENTS, missing_ends, note_missing_ends
+from annotator_proteins.fragments import FRAGMENTS, MISSING, Missing, missing_ends, note_missing_ends
 from annotator_proteins.language_model import LANGUAGE_MODEL, LanguageModel
 from annotator_proteins.organisms import EUKARYOTES, ORGANISM, PROKARYOTES, note_organism, organism_of
 from annotator_proteins.profiles import PROFILE, PROFILES, Profile
@@ -23,11 +25,12 @@ from annotator_proteins.task import ENCODER_OPTIONS, ProteinTask
 from annotator_proteins.uniprot import UNCERTAIN_ENDS, UNPLACED, UniProt
 
 __all__ = [
-    "BACKGROUND", "EFFORT", "ENCODER_OPTIONS", "EUKARYOTES", "FRAGMENTS", "LANGUAGE_MODEL", "LETTERS", "ORGANISM",
-    "PROFILE", "PROFILES", "PROKARYOTES", "PROTEIN_OPTIONS", "STANDARD", "UNCERTAIN_ENDS", "UNPLACED", "Esm",
-    "LanguageModel", "Profile", "ProteinTask", "Residues", "Stretch", "check_protein_file", "class_members",
-    "clean_protein", "fitted_curve", "merged", "missing_ends", "mixtures", "note_effort", "note_missing_ends",
-    "note_organism", "organism_of", "stays_small", "substituted", "symbols_of", "through_curves",
+    "BACKGROUND", "EFFORT", "ENCODER_OPTIONS", "EUKARYOTES", "FRAGMENTS", "LANGUAGE_MODEL", "LETTERS", "MISSING",
+    "ORGANISM", "PROFILE", "PROFILES", "PROKARYOTES", "PROTEIN_COLUMNS", "PROTEIN_OPTIONS", "STANDARD",
+    "UNCERTAIN_ENDS", "UNPLACED", "Esm", "LanguageModel", "Missing", "Profile", "ProteinTask", "Residues", "Stretch",
+    "check_protein_file", "class_members", "clean_protein", "fitted_curve", "looks_like_bases", "merged",
+    "missing_ends", "mixtures", "note_effort", "note_missing_ends", "note_organism", "organism_of",
+    "stays_small", "substituted", "symbols_of", "through_curves",
 ]  # fmt: skip
 
 

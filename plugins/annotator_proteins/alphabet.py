@@ -30,8 +30,15 @@ def mixtures() -> Floats:
 
 def check_protein_file(records: Sequence[Record], options: Options) -> None:
     letters = "".join(record.sequence[:1000] for record in records[:200])
-    if not options["allow_dna"] and len(letters) >= 20 and _fraction_of_bases(letters) > 0.9:
-        raise DataError("this looks like DNA or RNA, not protein; translate it, or give --allow-dna")
+    if not options["allow_dna"] and len(letters) >= 20 and looks_like_bases(letters):
+        raise DataError(
+            "this looks like DNA or RNA, not protein; give a genome as GenBank or EMBL, or its genes as GFF3 or GTF "
+            "with --genome FASTA, or a prokaryote's bare contigs with --call-genes genome or metagenome"
+        )
+
+
+def looks_like_bases(letters: str) -> bool:
+    return bool(letters) and _fraction_of_bases(letters) > 0.9
 
 
 def clean_protein(record: Record, options: Options) -> None:

@@ -29,6 +29,7 @@ from annotator.plugin import (
     Slot,
     UsageError,
     complete_file,
+    need_extra,
 )
 from annotator_proteins.esm_weights import PINS, Weights
 from annotator_proteins.stretches import Stretch, Vectors, View, views
@@ -119,8 +120,8 @@ class Esm(Encoder, frozen=True):
 
     def prepare(self, record: Record, options: Options) -> None:
         """The work itself waits for `encode`, which runs on a worker."""
-        if record not in _SOURCE and not (find_spec("torch") and find_spec("transformers")):
-            raise UsageError("ESM-2 needs the extra 'esm': in Annotator's source folder, run pip install '.[esm]'")
+        if record not in _SOURCE:
+            need_extra("esm", "ESM-2", "torch", "transformers")
         _SOURCE[record] = _Source(options["esm"], options["device"], options["embedding_cache"])
 
     def fitted(self, batch: Batch) -> Self:

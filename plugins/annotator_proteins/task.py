@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import ClassVar
 
-from annotator.plugin import Encoder, Labeller, LetterTask, Option, Options, Record, UsageError
+from annotator.plugin import Column, Encoder, Labeller, LetterTask, Option, Options, Record, UsageError
 from annotator_proteins.alphabet import PROTEIN_OPTIONS, check_protein_file, clean_protein
+from annotator_proteins.columns import PROTEIN_COLUMNS
 from annotator_proteins.esm import ESM_OPTIONS, Esm
 from annotator_proteins.language_model import LANGUAGE_MODEL, LanguageModel
 from annotator_proteins.profiles import PROFILES, Profile
@@ -26,6 +27,9 @@ class ProteinTask(LetterTask):
 
     def prepare(self, record: Record, options: Options) -> None:
         clean_protein(record, options)
+
+    def columns(self) -> Sequence[Column]:
+        return [*super().columns(), *PROTEIN_COLUMNS]
 
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
         if options.get("language_model"):

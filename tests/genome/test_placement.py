@@ -136,5 +136,69 @@ def test_a_bad_annotation_or_format_stops_the_run(place, cli, tmp_path):
     assert "g.gff3:1: a CDS has the strand" in place("p", "1 21 . . 0 ID=p").err
     place("p", "1 21 . + 0 ID=p")
     assert "no place for --genome-gff" in cli("annotate", "p.faa", "--genome-gff", "g.gff3", "-o", "a.tsv").err
-    (tmp_path / "g.gtf").write_text('c1\tx\tCDS\t1\t18\t.\t+\t0\tgene_id "p"; transcript_id "p";\n')
-    assert "g.gtf:1: this is GTF" in cli("annotate", "p.faa", "--genome-gff", "g.gtf").err
+
+
+CASES = Path(__file__).with_name("cases")
+SPLICED = [(1000, 1090), (1200, 1674)]
+
+
+@pytest.mark.parametrize(
+    ("genes", "header", "length", "parts"),
+    [
+        ("origin.gff3", "ABCDEF_00005", 269, [(4850, 5000), (0, 657)]),
+        ("two_parents.gff3", "CAA00001.1", 188, SPLICED),
+        ("two_parents.gff3", "ZZ1.1", 188, SPLICED),
+        ("two_starts.gff3", "long", 188, SPLICED),
+        ("two_starts.gff3", "short", 178, [(1030, 1090), (1200, 1674)]),
+        ("ensembl.gtf", "ENSP00000000001.3", 188, SPLICED),
+        ("ensembl.gtf", "ENST00000000001.2", 188, SPLICED),
+        ("ensembl.gtf", "other pep transcript:ENST00000000001.2", 188, SPLICED),
+        ("sgd.gff3", "YZL001W", 188, SPLICED),
+        ("sgd.gff3", "sp|P01563|IFNA2_HUMAN", 188, SPLICED),
+        ("bad_rna_line.gff3", "ABCDEF_00005", 188, [(1000, 1564)]),
+        ("mito.gff3", "YP_1.1", 348, [(100, 1144)]),
+    ],
+)
+def test_the_awkward_annotations_are_placed_once(genes, header, length, parts, tmp_path):
+    (tmp_path / "p.faa").write_text(f">{header}\n{('MKEEPL' * 60)[:length]}\n")
+    [found] = results = annotator.annotate(
+        tmp_path / "p.faa", tasks="membrane", effort="fast", genome_gff=CASES / genes
+    )
+    assert [one.parts for one in found.genome] == [parts] and not results.summary.warnings
+
+
+# Each has two isoforms of one length. The protein is always that of the second.
+MAKERS = {
+    "FlyBase": (
+        "FBpp02",
+        "mRNA ID=FBtr0{n};Parent=FBgn01 | protein ID=FBpp0{n};Derives_from=FBtr0{n} | CDS Parent=FBtr0{n}",
+    ),
+    "FlyBase's GTF": (
+        "FBpp02 type=polypeptide; parent=FBgn01,FBtr02;",
+        'CDS gene_id "FBgn01"; transcript_id "FBtr0{n}";',
+    ),
+    "Phytozome": (
+        "Glyma.01G1.2.p",
+        "mRNA ID=Glyma.01G1.{n}.Wm82.a2.v1;Name=Glyma.01G1.{n} | CDS ID=x{n}.CDS.1;Parent=Glyma.01G1.{n}.Wm82.a2.v1",
+    ),
+    "TAIR": ("AT1G1.2", "mRNA ID=AT1G1.{n};Parent=AT1G1 | CDS Parent=AT1G1.{n},AT1G1.{n}-Protein"),
+    "VEuPathDB": ("PF3D7_01.2-p1", "mRNA ID=PF3D7_01.{n} | CDS ID=PF3D7_01.{n}-p1-CDS1;Parent=PF3D7_01.{n}"),
+    "BRAKER": ("g1.t2", 'transcript g1.t{n} | CDS transcript_id "g1.t{n}"; gene_id "g1";'),
+    "Prokka": ("ABC_02", "CDS ID=c{n};protein_id=gnl|Prokka|ABC_0{n}"),
+    "funannotate": ("FUN_1-T2", "mRNA ID=FUN_1-T{n};Parent=FUN_1 | CDS ID=FUN_1-T{n}.cds;Parent=FUN_1-T{n}"),
+}
+
+
+@pytest.mark.parametrize("maker", MAKERS)
+def test_one_rule_tells_the_isoforms_of_every_maker_apart(maker, tmp_path):
+    header, layout = MAKERS[maker]
+    rows = [(n, *line.format(n=n).split(" ", 1)) for n in (1, 2) for line in layout.split(" | ")]
+    lines = (f"c\tx\t{type_}\t{n}01\t{n}21\t.\t+\t0\t{attributes}\n" for n, type_, attributes in rows)
+    (tmp_path / "genes").write_text("".join(lines))
+    (tmp_path / "p.faa").write_text(f">{header}\nMKEEPL\n")
+    [found] = annotator.annotate(tmp_path / "p.faa", tasks="membrane", effort="fast", genome_gff=tmp_path / "genes")
+    assert [one.parts for one in found.genome] == [[(200, 218)]]
+
+
+def test_another_isoform_does_not_stand_in(place):
+    assert "no CDS in g.gff3 has this id" in place("AT1G1.2", "1 21 . + 0 Parent=AT1G1.1").err
