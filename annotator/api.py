@@ -43,7 +43,8 @@ class Results(list[Result]):
         outputs.check_keys({key: key for key in asked if asked[key]}, {"genome" for one in self if one.translated})
         outputs.prepare([], self._reads)
         for target, renderer in zip(outputs, renderers, strict=True):
-            renderer.write_results(target.path, (self[at : at + 1000] for at in range(0, len(self), 1000)), None)
+            batches = (self[at : at + 1000] for at in range(0, len(self), 1000))
+            renderer.write_results(target.path, batches, None, self.summary)
 
     def rows(self) -> list[dict[str, Any]]:
         """For a data frame: `pandas.DataFrame(results.rows())`."""

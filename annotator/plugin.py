@@ -45,18 +45,20 @@ from annotator.tasks.columns import Column
 from annotator.tasks.letters import LetterTask, prepare_letters
 from annotator.tasks.step import Step
 from annotator.tasks.task import IGNORED, IGNORED_TYPES, Look, Measures, Model, Task, segment_measures
+from annotator.tasks.wording import Headline, Wording
 
 __all__ = [
     "IGNORED", "IGNORED_TYPES", "RELABEL", "Annotation", "Batch", "BundledModel", "Column", "DataError", "Decoded",
     "DenseWindow", "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "GffLine", "Grammar",
-    "Integers", "Labeller", "Lattice", "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note",
-    "Option", "Options", "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError",
-    "Remark", "Result", "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum", "Summary", "Task",
-    "UsageError", "Width", "Window", "Writer", "annotations_of", "blocks_of_one_state", "bounds_of", "check_writable",
-    "code_points", "compiled", "complete_file", "decode", "digest_of_files", "fasta_entry", "gff_line", "hookimpl",
-    "indices_in", "lines_of", "load_models", "long_command", "native", "need_extra", "places", "prepare_letters",
-    "processed", "ranges", "reach_of", "read_records", "read_table", "refuse_as_output", "relabelling", "runs", "say",
-    "segment_measures", "shown", "span_probabilities", "suffix_of", "text_file", "whole_number",
+    "Headline", "Integers", "Labeller", "Lattice", "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model",
+    "Note", "Option", "Options", "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record",
+    "RecordError", "Remark", "Result", "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum",
+    "Summary", "Task", "UsageError", "Width", "Window", "Wording", "Writer", "annotations_of", "blocks_of_one_state",
+    "bounds_of", "check_writable", "code_points", "compiled", "complete_file", "decode", "digest_of_files",
+    "fasta_entry", "gff_line", "hookimpl", "indices_in", "lines_of", "load_models", "long_command", "native",
+    "need_extra", "places", "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table",
+    "refuse_as_output", "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities", "suffix_of",
+    "text_file", "whole_number",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -1,5 +1,6 @@
 """Random problems, and answers to them that share no code with the engine."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -122,3 +123,8 @@ def labelled_records(count, length=20, seed=0, labels="xy", unknown=0.0):
 
 def lattice_of(model, records):
     return model.lattice(model.task.split(records))
+
+
+def without_sequences(json_lines):
+    """The shards in a journal of format 1 were written without this key."""
+    return re.sub(r'"sequence":"\w*",', "", json_lines)

@@ -49,7 +49,7 @@ def results(path):
     for result in read_results(path):
         overview.add(result)
         view(result)
-    overview.html()
+    overview.charts()
 
 
 def genes(path):

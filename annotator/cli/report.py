@@ -5,7 +5,7 @@ import click
 from annotator.console import say
 from annotator.errors import DataError, UsageError
 from annotator.files import check_writable, complete_file, is_stream, refuse_as_output, shown, suffix_of
-from annotator.show.reading import read_results
+from annotator.show.reading import read_results, read_summary
 from annotator.show.report import MOST_RECORDS, report_of
 
 
@@ -13,7 +13,8 @@ from annotator.show.report import MOST_RECORDS, report_of
 @click.argument("results", nargs=-1, required=True, type=click.Path(exists=True, allow_dash=True))
 @click.option("-o", "--output", required=True, metavar="PAGE", help="The HTML file to write.")
 @click.option("--most", type=click.IntRange(min=1), default=MOST_RECORDS, show_default=True, help="Records listed.")
-def command(results: tuple[str, ...], output: str, most: int) -> None:
+@click.option("--summary", type=click.Path(exists=True), help="That of the run, to tell its models and rejections.")
+def command(results: tuple[str, ...], output: str, most: int, summary: str | None) -> None:
     """Make one offline page from results in JSON Lines.
 
     \b
@@ -21,13 +22,14 @@ def command(results: tuple[str, ...], output: str, most: int) -> None:
       annotator report proteome.jsonl.gz -o report.html
     """
     check_writable(output)
-    refuse_as_output(output, results)
+    refuse_as_output(output, results, summary)
     if suffix_of(output) not in (".html", ".htm") and not is_stream(output):
         raise UsageError(f"a report is HTML, so end the name {output} in .html; 'annotator plot' saves pictures")
     title = Path(shown(results[0])).name
     if len(results) > 1:
         title += f" and {len(results) - 1:,} more"
-    page, read, listed = report_of((one for path in results for one in read_results(path)), title, most)
+    account = read_summary(summary) if summary else None
+    page, read, listed = report_of((one for path in results for one in read_results(path)), title, most, account)
     if not read:
         raise DataError(f"there are no results in {title}")
     with complete_file(output) as file:

@@ -2,9 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
-from typing import IO, ClassVar
+from typing import IO, ClassVar, Protocol
 
 from msgspec import Struct
 
@@ -144,9 +145,24 @@ class Writer(OutputFormat, ABC):
         """The text of one result, given the tasks of the run."""
 
 
+class Account(Protocol):
+    """What a writer may know of the summary of its run. It is complete once the results have been read."""
+
+    models: dict[str, str]
+    rejected: Sequence[Note]
+    skipped: Counter[str]
+    left_out: int
+
+
 class StreamWriter(OutputFormat, ABC):
     """For a format that is binary, or that must see all the results. One process writes it, at the end of the run."""
 
     @abstractmethod
     def write(self, results: Iterator[Result], file: IO[bytes], tasks: Mapping[str, Task], options: Options) -> None:
         """Write all the results, which come in input order. The file may be a pipe, and is closed by the engine."""
+
+    def write_run(
+        self, results: Iterator[Result], file: IO[bytes], tasks: Mapping[str, Task], options: Options, account: Account
+    ) -> None:
+        """For a format that also tells of the run."""
+        self.write(results, file, tasks, options)

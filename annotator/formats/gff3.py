@@ -40,11 +40,11 @@ def _value(value: object) -> str:
     return "" if value is None else _escaped(_UNSAFE_IN_VALUE, str(value).strip())
 
 
-def _own_attributes(feature: Feature) -> str:
+def _own_attributes(feature: Feature, used: Container[str] = ("text", "partner")) -> str:
     """The specification reserves the names with a capital, and the writer uses some itself."""
     named = {}
     for key, value in (feature.attributes or {}).items():
-        is_taken = key in ("text", "partner") or (key[:1].isupper() and key not in ("Alias", "Dbxref", "Note"))
+        is_taken = key in used or (key[:1].isupper() and key not in ("Alias", "Dbxref", "Note"))
         named[f"feature_{key}" if is_taken else key] = value
     return _attributes(named)
 
@@ -146,7 +146,7 @@ def _on_genome(result: Result, tasks: Mapping[str, Task], left_out: Container[st
             id_, score = f"{result.id}:genome:{copy + 1}:{number}", "." if feature.score is None else feature.score
             residues = f"{feature.start + 1}-{feature.end}"
             own = _attributes({"ID": id_, "Name": feature.type, "protein": result.id, "residues": residues})
-            own = ";".join(filter(None, (own, _own_attributes(feature))))
+            own = ";".join(filter(None, (own, _own_attributes(feature, ("text", "partner", "protein", "residues")))))
             start = f"{_escaped(_UNSAFE_IN_ID, placed.reference)}\t{ON_GENOME}\t{term}"
             for first, last in sorted(placed.parts):
                 yield f"{start}\t{first + 1}\t{last}\t{score}\t{placed.strand}\t.\t{own}"

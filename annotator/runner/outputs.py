@@ -92,13 +92,13 @@ class Output:
             return None
         return self.state.with_name(f".{hashlib.sha256(os.fsencode(self.state.name)).hexdigest()[:32]}.partial")
 
-    def write(self, chunks: Iterable[Chunk], renderer: Renderer, is_rendered: bool) -> None:
+    def write(self, chunks: Iterable[Chunk], renderer: Renderer, is_rendered: bool, summary: Summary) -> None:
         for path, own in self._files_of(chunks):
             filled = (chunk for chunk in own if chunk.index)
             if is_rendered:
                 renderer.write_members(path, (chunk.body for chunk in filled), self.partial(path))
             else:
-                renderer.write_results(path, map(Chunk.results, filled), self.partial(path))
+                renderer.write_results(path, map(Chunk.results, filled), self.partial(path), summary)
 
     def _files_of(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Path, Iterable[Chunk]]]:
         if not self.is_folder:
@@ -168,8 +168,9 @@ class Outputs(list[Output]):
         is_rendered: bool = False,
     ) -> None:
         """Each goes through the chunks, and the first completes the summary."""
+        summary.models = dict(renderers[0].models)
         for one, renderer in zip(self, renderers, strict=True):
-            one.write(summary.counting(chunks()) if one is self[0] else chunks(), renderer, is_rendered)
+            one.write(summary.counting(chunks()) if one is self[0] else chunks(), renderer, is_rendered, summary)
 
 
 def _formats_for(paths: Sequence[PathLike], formats: Formats) -> Sequence[str | None]:

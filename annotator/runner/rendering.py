@@ -11,6 +11,7 @@ from annotator.formats.base import OutputFormat, StreamWriter, Writer
 from annotator.options import Options
 from annotator.records import Result
 from annotator.runner.chunks import packed, unpacked
+from annotator.runner.summary import Summary
 from annotator.tasks.task import Task
 
 
@@ -35,10 +36,12 @@ class Renderer:
         assert isinstance(self.writer, Writer)
         return (self.writer.separator + self.writer.render(result, self.tasks, self.options)).encode()
 
-    def write_results(self, path: Path, batches: Iterable[Iterable[Result]], partial: Path | None) -> None:
+    def write_results(
+        self, path: Path, batches: Iterable[Iterable[Result]], partial: Path | None, summary: Summary
+    ) -> None:
         if isinstance(self.writer, StreamWriter):
             with complete_file(path, partial) as file:
-                self.writer.write(chain.from_iterable(batches), file, self.tasks, self.options)
+                self.writer.write_run(chain.from_iterable(batches), file, self.tasks, self.options, summary)
         else:
             self.write_members(path, (packed(b"".join(map(self.text, batch))) for batch in batches), partial)
 

@@ -1,6 +1,6 @@
 """A sequence's features and posteriors, as SVG. The report, notebooks and `plot` all show this one drawing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -8,11 +8,13 @@ from annotator.errors import UsageError
 from annotator.files import PathLike, check_writable, complete_file, suffix_of
 from annotator.records import Feature, Result
 from annotator.registry import plugins
-from annotator.show.markup import caption, escaped, is_link, look_of
+from annotator.show.markup import caption, escaped, is_counted, is_link, look_of, spaced, wording
 
 WIDTH, LEFT, RIGHT = 900, 44, 880
-LANE, ARCS, CURVES = 56, 46, 80  # Heights.
-LETTER = 6.6  # About the width of one.
+LANE, NARROW_LANE, ARCS, CURVES = 56, 20, 46, 80  # Heights.
+LETTER, DIGIT = 6.6, 5.6  # About the width of one, and of a small one.
+ROWS_OF_NUMBERS = 3
+SMALL = 'font-size="10" text-anchor="middle"'
 PNG_ZOOM = 3
 FONTS = "Helvetica, Arial, Liberation Sans, DejaVu Sans, sans-serif"
 
@@ -48,23 +50,54 @@ class _Canvas:
                 f'fill="none" stroke="{self.colour(link.task, link.type)}" stroke-width="1.8"{_weakness(link)}>'
                 f"<title>{caption(link)}</title></path>"
             )
+        self.numbers((at + 0.5, at + 1) for link in links for at in (link.start, link.end - 1))
+
+    def numbers(self, places: Iterable[tuple[float, int]]) -> None:
+        """Each goes into the first row that has room for it, if any has."""
+        free: list[float] = []
+        for position, number in sorted(places):
+            x, half = self.x(position), DIGIT * len(str(number)) / 2 + 1
+            row = next((row for row, edge in enumerate(free) if edge <= x - half), len(free))
+            if row < ROWS_OF_NUMBERS:
+                free[row : row + 1] = [x + half]
+                self.text(x, self.y + 11 * (row + 1), number, SMALL)
+        self.y += 11 * len(free) + 5
+
+    def score(self, feature: Feature, left: float, right: float, middle: float, height: float) -> None:
+        """Within its box, lying or upright, or beside that of a single site."""
+        words, x, width = f"{feature.score:.2f}", (left + right) / 2, right - left
+        if feature.end - feature.start == 1:
+            self.text(x + (-16 if x > WIDTH / 2 else 16), round(middle + 3.5, 1), words, SMALL)
+        elif width > 4 * DIGIT + 2 and height > 9:
+            self.text(round(x, 1), round(middle + 3.5, 1), words, SMALL)
+        elif width > 9 and height > 4 * DIGIT:
+            self.text(0, 0, words, f'{SMALL} transform="translate({x + 3.5:.1f} {middle:.1f}) rotate(-90)"')
 
     def lane(self, features: Sequence[Feature]) -> None:
         looks = [look_of(one.task, one.type) for one in features]
         for low, high in dict.fromkeys((look.low, look.high) for look in looks if look.band):
             inset = (high - low) / 6
             self.box(LEFT, RIGHT, self.y + LANE * (1 - high + inset), LANE * 4 * inset, 'fill="#ece9e1"')
+        lane = LANE if any(look.band or look.low > 0.5 or look.high < 0.5 for look in looks) else NARROW_LANE
         for one, look in zip(features, looks, strict=True):
-            top, height = self.y + LANE * (1 - look.high), LANE * (look.high - look.low)
-            fill = f'fill="{self.colour(one.task, one.type)}"'
-            self.box(self.x(one.start), self.x(one.end), top, height, fill, caption(one))
-        self.y += LANE
+            top, height = self.y + lane * (1 - look.high), lane * (look.high - look.low)
+            left, right = self.x(one.start), self.x(one.end)
+            if one.end - one.start == 1 and is_counted(one.type):
+                left, right = min(left, right - 3), max(right, left + 3)
+            opacity = "" if one.score is None else f' fill-opacity="{0.2 + 0.6 * one.score:.2f}"'
+            self.box(left, right, top, height, f'fill="{self.colour(one.task, one.type)}"{opacity}', caption(one))
+            if one.score is not None and is_counted(one.type):
+                self.score(one, left, right, top + height / 2, height)
+        self.y += lane
+        borders = ((one.start, one.end - 1) for one in features if is_counted(one.type))
+        self.numbers({(at + 0.5, at + 1) for ends in borders for at in ends})
 
     def posteriors(self, task: str, curves: dict[str, list[float]], places: Sequence[tuple[int, int]] | None) -> None:
         """A line for each label; or where the task's positions are not the letters, a stem for each position."""
         if not (curves := {type_: values for type_, values in curves.items() if max(values, default=0) >= 0.01}):
             return
-        top, self.y = self.y + 12, self.y + 12 + CURVES
+        self.text(LEFT, self.y + 16, wording().panels.get(task) or f"Chance of each label of {task} at each position")
+        top, self.y = self.y + 22, self.y + 22 + CURVES
         self.box(LEFT, RIGHT, top, CURVES, 'fill="none" stroke="#ccc"')
         for value, y in ((1, top + 8), (0, self.y)):
             self.text(LEFT - 5, y, value, 'text-anchor="end"')
@@ -99,12 +132,16 @@ class _Canvas:
     def key(self) -> None:
         x = float(WIDTH)
         for type_, colour in self.legend.items():
-            name = type_.replace("_", " ")[:60]
+            name = spaced(type_)[:60]
             if x + 16 + LETTER * len(name) > RIGHT:
                 x, self.y = LEFT, self.y + 20
             self.box(x, x + 10, self.y - 9, 10, f'fill="{colour}"')
             self.text(round(x + 15), self.y, name)
             x += 32 + LETTER * len(name)
+
+    def note(self, words: str) -> None:
+        self.y += 18
+        self.text(LEFT, self.y, words, 'font-size="11" fill="#555"')
 
 
 def _weakness(link: Feature) -> str:
@@ -135,6 +172,10 @@ def diagram(result: Result, titled: bool = True) -> str:
             canvas.posteriors(task, named, places)
     canvas.axis()
     canvas.key()
+    if any(one.score is not None for one in result.features):
+        canvas.note(
+            "A feature is paler the lower its score." + " A dashed arc is more likely wrong than right." * bool(links)
+        )
     height = round(canvas.y + 10)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" '

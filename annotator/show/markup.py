@@ -1,12 +1,14 @@
-"""What diagrams and views share: safe text, colours and captions."""
+"""What diagrams and views share: safe text, names, colours and captions."""
 
 import html
 import re
 import zlib
+from functools import cache
 
 from annotator.records import Feature
 from annotator.registry import plugins
 from annotator.tasks.task import Look
+from annotator.tasks.wording import Wording
 
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8e44ad", "#8a7400", "#666666")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -20,6 +22,45 @@ def look_of(task: str, type_: str) -> Look:
     """The task's own, or a colour that depends on the type alone. The task's plugin need not be installed."""
     known = plugins().tasks.get(task)
     return (known and known.looks.get(type_)) or Look(PALETTE[zlib.crc32(type_.encode()) % len(PALETTE)])
+
+
+class Colours(dict[str, str]):
+    """Each type of mention gets one of its own, when it is first met."""
+
+    def __missing__(self, type_: str) -> str:
+        turned = f"hsl({len(self) * 137.5 % 360:.0f} 70% 38%)"  # Steps of the golden angle never meet.
+        return self.setdefault(type_, PALETTE[len(self)] if len(self) < len(PALETTE) else turned)
+
+
+@cache
+def wording() -> Wording:
+    """That of all the installed tasks together."""
+    each = [task.wording for task in plugins().tasks.values()]
+    return Wording(
+        {name: title for one in each for name, title in one.titles.items()},
+        {name: meanings for one in each for name, meanings in one.meanings.items()},
+        tuple(headline for one in each for headline in one.headlines),
+        {key: words for one in each for key, words in one.panels.items()},
+        tuple(name for one in each for name in one.shown),
+    )
+
+
+def spaced(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def title_of(name: str) -> str:
+    return wording().titles.get(name) or spaced(name[:1].upper() + name[1:])
+
+
+def is_counted(type_: str) -> bool:
+    return not any(type_ in task.between for task in plugins().tasks.values())
+
+
+def mention_of(feature: Feature) -> tuple[str, str]:
+    """What joins the mentions of one thing, and what to call it."""
+    given = feature.attributes or {}
+    return str(given.get("identifier") or feature.text or ""), str(given.get("name") or feature.text or "")
 
 
 def is_link(feature: Feature) -> bool:

@@ -1,12 +1,14 @@
 """Results, read back from the JSON Lines or the JSON that `annotate` wrote."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import msgspec
 
 from annotator.errors import DataError
-from annotator.files import PathLike, lines_of, shown
-from annotator.records import Result
+from annotator.files import PathLike, binary_file, lines_of, shown
+from annotator.records import Note, Result
+from annotator.runner.summary import Summary
 
 
 def read_results(path: PathLike) -> Iterator[Result]:
@@ -26,6 +28,25 @@ def numbered_results(path: PathLike) -> Iterator[tuple[int, Result]]:
             raise DataError(f"{place}: not a result ({error}); give what 'annotate' wrote to a .jsonl file") from None
     if unclosed:
         raise DataError(f"{shown(path)}: the file is cut short")
+
+
+class _SavedSummary(msgspec.Struct):
+    models: dict[str, str]
+    rejected: list[Note]
+    skipped: dict[str, int] = {}
+    left_out: int = 0
+
+
+def read_summary(path: PathLike) -> Summary:
+    """As much of it as a report tells."""
+    try:
+        with binary_file(path) as file:
+            saved = msgspec.json.decode(file.read(), type=_SavedSummary)
+    except (ValueError, RecursionError) as error:
+        raise DataError(f"{shown(path)}: not what --summary wrote ({error})") from None
+    return Summary(
+        rejected=saved.rejected, models=saved.models, skipped=Counter(saved.skipped), left_out=saved.left_out
+    )
 
 
 def _checked(result: Result) -> Result:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import IO
 
-from annotator.formats.base import StreamWriter
+from annotator.formats.base import Account, StreamWriter
 from annotator.options import Option, Options
 from annotator.records import Result
 from annotator.tasks.task import Task
@@ -16,6 +16,17 @@ class ReportWriter(StreamWriter):
     holds_posteriors = holds_genome = gives_way = True
 
     def write(self, results: Iterator[Result], file: IO[bytes], tasks: Mapping[str, Task], options: Options) -> None:
+        self.write_run(results, file, tasks, options, None)
+
+    def write_run(
+        self,
+        results: Iterator[Result],
+        file: IO[bytes],
+        tasks: Mapping[str, Task],
+        options: Options,
+        account: Account | None,
+    ) -> None:
         from annotator.show.report import report_of
 
-        file.write(report_of(results, options["report_title"]).page.encode())
+        known = account if account and account.models else None  # That of `convert` is not of the run itself.
+        file.write(report_of(results, options["report_title"], account=known).page.encode())

@@ -17,6 +17,7 @@ class Column:
         choices: All its values, if they are few. Then `--keep` can refuse a misspelt one.
         order: Columns stand in this order, and at a tie in that of their tasks.
         reads_letters: It is empty for a result that was saved without its sequence.
+        counts: The feature type that it counts.
     """
 
     name: str
@@ -25,6 +26,7 @@ class Column:
     choices: tuple[str, ...] = ()
     order: int = 50
     reads_letters: bool = False
+    counts: str | None = None
 
     @classmethod
     def of_attribute(cls, name: str, type: Any = str, **settings: Any) -> Self:
@@ -42,7 +44,7 @@ class Column:
 
     @classmethod
     def of_count(cls, name: str, feature: str, **settings: Any) -> Self:
-        return cls(name, int, lambda result: len(result.features_of(feature)), **settings)
+        return cls(name, int, lambda result: len(result.features_of(feature)), counts=feature, **settings)
 
     @classmethod
     def of_all_features(cls, task: str) -> Self:

@@ -23,6 +23,7 @@ from annotator.models.storage import FORMAT, Header, StoredEncoder
 from annotator.options import Option, Options
 from annotator.records import Annotation, Record, Slot
 from annotator.tasks.columns import Column
+from annotator.tasks.wording import Wording
 
 Measures = dict[str, tuple[float, float]]
 IGNORED_TYPES = Slot[list[str]]("ignored")  # The type of each known feature that `prepare_known` had no use for.
@@ -58,6 +59,7 @@ class Task(ABC):
         feature_types: Each label's feature type, where labels have one.
         between: The feature types that only lie between others, so that a report does not count them.
         looks: How each feature type is drawn. One left out is a plain box, and a link is always an arc.
+        wording: How a report names and explains its results.
     """
 
     name: ClassVar[str]
@@ -73,6 +75,7 @@ class Task(ABC):
     feature_types: ClassVar[Mapping[str, str]] = {}
     between: ClassVar[tuple[str, ...]] = ()
     looks: ClassVar[Mapping[str, Look]] = {}
+    wording: ClassVar[Wording] = Wording()
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         """This task's defaults for the options of training, and for "decoder"."""

@@ -27,6 +27,7 @@ from annotator.plugin import (
     Slot,
     Task,
     UsageError,
+    Wording,
     blocks_of_one_state,
 )
 from annotator_disulfide import sites
@@ -83,6 +84,19 @@ class Localisation(Task):
     training_shard = 2_000_000
     minibatch = 64
     record_term = "polypeptide"
+    wording = Wording(
+        titles={
+            "compartment_confidence": "Confidence in the compartment",
+            "localisation": "Coarse location",
+            "localisation_confidence": "Confidence in the coarse location",
+            "resembles": "Resembles the proteins of a",
+        },
+        panels={
+            "compartment": "Chance that it is found in each compartment",
+            "localisation": "Chance of each coarse location",
+        },
+        shown=("compartment",),
+    )
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         return {"variance": 0.2} | ({"iterations": 12, "channels": 24, "dropout": 0.2} if kind.is_network else {})

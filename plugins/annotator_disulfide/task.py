@@ -27,6 +27,7 @@ from annotator.plugin import (
     Result,
     Task,
     UsageError,
+    Wording,
     code_points,
     segment_measures,
 )
@@ -65,6 +66,11 @@ class Disulfide(Task):
     links = (BOND,)
     feature_types: ClassVar = {"B": BOND}
     looks: ClassVar = {BOND: Look("#8a7400")}
+    wording = Wording(
+        titles={"bonds": "Disulfide bonds", "bond_pairs": "Bonded cysteines"},
+        panels={"disulfide": "Chance that each cysteine is in a bond"},
+        shown=("bonds",),
+    )
 
     def defaults_for(self, kind: type[Labeller]) -> Options:
         network = {"iterations": 12, "channels": 24, "noise": 0.2, "dropout": 0.2} if kind.is_network else {}

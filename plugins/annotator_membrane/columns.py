@@ -6,7 +6,7 @@ from annotator_membrane.topology import CLASSES
 
 
 def _topology(result: Result) -> str | None:
-    labels = kept_labels(result)
+    labels = kept_labels(result) if "membrane" in result.labels else ""
     return topology_string(labels) if "M" in labels or "B" in labels else None
 
 

@@ -40,6 +40,7 @@ from annotator_membrane.candidates import C_END, N_END
 from annotator_membrane.cascade import Cascade
 from annotator_membrane.columns import OF_SORTING
 from annotator_membrane.known_sorting import LABEL_SETS, sorting_labels
+from annotator_membrane.wording import SORTING_WORDING
 from annotator_proteins import ORGANISM, PROKARYOTES, PROTEIN_COLUMNS, Stretch, missing_ends, note_organism, organism_of
 
 LABELS = "SLTMPRCWG"
@@ -58,6 +59,7 @@ class Sorting(Cascade):
     label_sets: ClassVar = LABEL_SETS
     feature_types: ClassVar = {"M": "transit_peptide", "P": "transit_peptide", "C": "lipid_cysteine", "W": "gpi_anchor"}
     terms: ClassVar = {"transit_peptide": ("transit_peptide",), "lipid_cysteine": _MODIFIED, "gpi_anchor": _MODIFIED}
+    wording = SORTING_WORDING
     looks: ClassVar = {
         "transit_peptide": Look("#cc79a7"),
         "lipid_cysteine": Look("#8c510a", 0, 1),

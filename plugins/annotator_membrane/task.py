@@ -36,6 +36,7 @@ from annotator_membrane.class_first import within_likeliest_class
 from annotator_membrane.columns import OF_TOPOLOGY
 from annotator_membrane.known import uniprot_label, with_doubts
 from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of, is_correct
+from annotator_membrane.wording import TOPOLOGY_WORDING
 from annotator_proteins import PROTEIN_COLUMNS, Esm, Residues, Stretch, missing_ends
 
 SOFT_BORDERS = Option(
@@ -70,6 +71,7 @@ class Membrane(Cascade):
         "transmembrane_strand": ("transmembrane_polypeptide_region", "SO:0001111"),
         "periplasm": ("non_cytoplasmic_polypeptide_region",),
     }
+    wording = TOPOLOGY_WORDING
     between = ("inside", "outside", "periplasm")
     looks: ClassVar = {
         "signal_peptide": Look("#e69f00", 0.72, 1),

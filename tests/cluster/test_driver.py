@@ -33,6 +33,7 @@ def finishes_as_an_unbroken_run(bench):
     assert bench.files() == {"go", "out.gff3", "whole.gff3"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
 def test_a_stopped_run_leaves_no_output_and_resumes(bench, number):
     driver = stuck(bench, "-j", 2)
@@ -45,6 +46,7 @@ def test_a_stopped_run_leaves_no_output_and_resumes(bench, number):
     finishes_as_an_unbroken_run(bench)
 
 
+@pytest.mark.slow
 def test_a_second_run_is_refused_and_so_is_resuming_another(bench):
     driver = stuck(bench, "-j", 1)
     assert "another run is writing" in bench.annotate("-o", "out.gff3")[1]
@@ -57,6 +59,7 @@ def test_a_second_run_is_refused_and_so_is_resuming_another(bench):
     assert "differs in: input" in bench.annotate("-o", "out.gff3", "--resume")[1]
 
 
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_finished_shards(bench):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000))

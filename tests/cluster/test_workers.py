@@ -30,6 +30,7 @@ def test_a_killed_worker_changes_nothing(bench):
     assert bench.read("out.jsonl") == bench.read("whole.jsonl")
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_training_changes_nothing(monkeypatch):
     monkeypatch.setattr(Custom, "training_shard", 100)
     before = set(psutil.Process().children())
@@ -51,6 +52,7 @@ def test_records_that_raise_or_kill_are_named_and_the_rest_is_finished(bench):
     assert "in.faa:27: raises: it raised ZeroDivisionError" in said and "in.faa:155: kills: it killed" in said
 
 
+@pytest.mark.slow
 def test_a_running_cluster(bench):
     bench.dask("scheduler", "--port", 0)
     flags = ("-o", "out.gff3", "--scheduler", "dask.json")
@@ -81,6 +83,7 @@ def test_a_worker_that_cannot_see_the_input_says_so(tmp_path):
         list(sent.pieces(repeat(100)))
 
 
+@pytest.mark.slow
 def test_a_worker_that_dies_while_starting_is_replaced(bench):
     (bench.folder / "sitecustomize.py").write_text(
         "import os, sys\n"

@@ -8,7 +8,7 @@ from oracles import walks
 import annotator
 from annotator import Record
 from annotator.loading import load_grammar
-from annotator_disulfide import pairing
+from annotator_disulfide import pair_scorer, pairing
 from annotator_disulfide.pairs import candidates
 
 
@@ -40,11 +40,11 @@ def test_the_matching_is_the_best_of_all(seed):
 def test_the_gradient_matches_finite_differences():
     found, random = problem([4, 8]), np.random.default_rng(0)
     rows, true = random.normal(size=(len(found.first), 3)), (found.first % 2 == 0) & (found.second == found.first + 1)
-    layout, arrays = pairing.shapes(3, 2), annotator.load_model("disulfide").labeller.arrays
+    layout, arrays = pair_scorer.shapes(3, 2), annotator.load_model("disulfide").labeller.arrays
     point = random.normal(size=13)
 
     def loss(point):
-        return pairing.loss_of(arrays(point, layout), rows, found, true)
+        return pair_scorer.loss_of(arrays(point, layout), rows, found, true)
 
     differences = [(loss(point + move)[0] - loss(point - move)[0]) / 2e-6 for move in 1e-6 * np.eye(len(point))]
     assert_allclose(loss(point)[1], differences, atol=1e-6)

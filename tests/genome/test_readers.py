@@ -85,6 +85,7 @@ def test_a_gene_has_its_own_code_and_ends(genes, bases, line, protein, missing):
     assert (found.sequence, MISSING[found].name) == (protein, missing)
 
 
+@pytest.mark.slow
 def test_every_cds_is_accounted_for(genes, cli, tmp_path):
     lines = ("1 21 + 0 ID=a;protein_id=WP_1.1", "1 21 + 0 ID=b;pseudo=true", "1 300 + 0 ID=c")
     path = genes(GENE_BASES * 2, *lines, "22 42 + 0 ID=d;protein_id=WP_1.1;locus_tag=T_4")

@@ -81,7 +81,8 @@ def test_empty_and_short_records(case):
 
 def test_no_records(cli, cases, case):
     assert case(8).status == 1 and "no records" in case(8).err
-    assert cli("annotate", cases(8), "--allow-empty")[:2] == (0, "##gff-version 3\n")
+    status, text, _ = cli("annotate", cases(8), "--allow-empty")
+    assert status == 0 and [line for line in text.splitlines() if not line.startswith("#!")] == ["##gff-version 3"]
 
 
 def test_dna(case):

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import annotator
-from annotator import Result
+from annotator import Feature, Result
 from annotator.registry import plugins
 from annotator.runner.inputs import read_records
 from annotator_membrane.topology import class_of
@@ -16,7 +16,8 @@ NUMBERS = {"helix_residues": 20.913, "helix_residues_in_first_60": 20.912, "star
 
 def text(format_, labels, id_="ID", sequence=None):
     attributes = {"membrane_class": class_of(labels), **NUMBERS}
-    result = Result(id=id_, length=len(labels), sequence=sequence, attributes=attributes, features=[])
+    features = [Feature("membrane", run[1], *run.span()) for run in re.finditer(r"(.)\1*", labels)]
+    result = Result(id=id_, length=len(labels), sequence=sequence, attributes=attributes, features=features)
     result.labels = {"membrane": labels}
     return plugins().writers[format_].render(result, {}, {})
 
@@ -42,11 +43,11 @@ def test_tmhmm_long():
         "# ID Exp number of AAs in TMHs: 20.91300",
         "# ID Exp number, first 60 AAs:  20.91200",
         "# ID Total prob of N-in:        0.04700",
-        "# ID POSSIBLE N-term signal sequence",
         "ID\tTMHMM2.0\toutside\t     1     3",
         "ID\tTMHMM2.0\tTMhelix\t     4    23",
         "ID\tTMHMM2.0\tinside\t    24   145",
     ]
+    assert "# ID POSSIBLE N-term signal sequence" in text("tmhmm-long", "S" * 20 + "O" * 50).splitlines()
 
 
 def test_phobius_short():

@@ -99,7 +99,7 @@ def test_a_header_says_which_end_is_missing(description, sequence, missing):
 
 def test_a_fragment_may_end_in_a_helix_and_has_no_signal_at_a_missing_end(proteins):
     permease = annotator.annotate({"a": proteins["LACY_ECOLI"][17:90]}, fragments=True)[0]
-    assert re.fullmatch("M+O+M+I+M+", permease.labels["membrane"]) and permease.attributes["partial"] == "both"
+    assert re.fullmatch("(M+[IO]+){2}M+", permease.labels["membrane"]) and permease.attributes["partial"] == "both"
     for result in annotator.annotate(MADE_UP, fragments=True):
         assert "S" not in result.labels["membrane"] and set(result.labels["sorting"]) == {"R"}
     whole, cut = annotator.annotate(

@@ -65,6 +65,7 @@ def test_the_gradient_matches_finite_differences():
         assert difference == pytest.approx(gradient @ move, rel=0.05), name  # A step crosses a few kinks of relu.
 
 
+@pytest.mark.slow
 def test_members_on_workers_equal_those_of_one_process():
     pytest.importorskip("torch")
     settings = {"members": 2, "channels": 4, "iterations": 2}

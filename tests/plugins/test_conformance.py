@@ -89,7 +89,8 @@ def test_the_kinds_conform(kind, letters, texts):
         check_kind(kind, letters)
 
 
-@pytest.mark.parametrize("name", plugins().readers)
+# Those that make proteins of a genome have no such pieces, and are tested in `genome`.
+@pytest.mark.parametrize("name", [name for name in plugins().readers if plugins().readers.plugin[name] != "genome"])
 def test_the_readers_conform(name, tagged, tmp_path):
     sample = tmp_path / ("sample.txt" if name == "text" else "sample")
     if name in SAMPLES:
@@ -104,7 +105,7 @@ def test_the_writers_conform(name, tagged, examples):
     writer = plugins().writers[name]
     if writer.content != "text":
         check_writer(name, annotator.annotate(examples / "proteins.faa"))
-    if writer.content != "sequence" and writer.needs != "membrane":
+    if writer.content != "sequence" and not writer.needs:
         check_writer(name, tagged)
 
 

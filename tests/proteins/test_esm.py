@@ -1,6 +1,7 @@
 """With the real ESM-2 8M, from the hub."""
 
 import shutil
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -118,7 +119,7 @@ def test_the_best_effort_hands_over_only_where_something_is_possible(cli, exampl
 
 
 def test_a_missing_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setattr(esm, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "transformers", None)
     with pytest.raises(UsageError, match=r"pip install '\.\[esm\]'"):
         annotator.annotate(SECRETED, models="membrane-esm")
 

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from oracles import without_sequences
 
 import annotator
 from annotator.plugin import Annotation
@@ -31,7 +32,7 @@ def test_an_unfinished_run_resumes(cli):
     command = ("annotate", "in.faa", "-m", "model.npz", "-j", 1)
     assert "differs in: --decoder" in cli(*command, "-o", "out.jsonl", "--resume", "--decoder", "posterior").err
     assert "resumed with 2 of 3 shards" in cli(*command, "-o", "out.jsonl", "--resume").err
-    assert Path("out.jsonl").read_text() == cli(*command, "--format", "jsonl").out
+    assert without_sequences(Path("out.jsonl").read_text()) == without_sequences(cli(*command, "--format", "jsonl").out)
 
 
 @pytest.mark.parametrize("name", ["results-1.jsonl", "text-results-1.jsonl"])

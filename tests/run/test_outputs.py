@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 
 import msgspec
@@ -47,8 +48,16 @@ def test_each_of_several_outputs_is_as_it_would_be_alone_and_as_converted(cli, e
         assert text_of(tmp_path / name) == text_of(tmp_path / f"alone.{name}")
     for name in names:
         assert cli("convert", saved, "-o", f"converted.{name}").status == 0
-        rows = [line for line in text_of(tmp_path / name).splitlines() if not line.startswith("#!model")]
-        assert text_of(tmp_path / f"converted.{name}").splitlines() == rows
+        # Saved results do not name their models.
+        first, converted = (
+            [
+                line
+                for line in text_of(tmp_path / one).splitlines()
+                if not re.match(r"#!model|  <p>(Models|Tasks): ", line)
+            ]
+            for one in (name, f"converted.{name}")
+        )
+        assert converted == first
 
 
 def text_of(path):

@@ -62,7 +62,12 @@ def test_a_model_that_was_asked_for_stands_in_for_a_required_one():
 
 def test_a_model_may_require_another_of_its_own_task():
     second = dataclasses.replace(annotator.load_model("membrane-linear"), requires=("localisation",))
-    assert [model.name for model in Pipeline([second]).models] == ["membrane", "localisation", "membrane-linear"]
+    assert [model.name for model in Pipeline([second]).models] == [
+        "membrane",
+        "sorting",
+        "localisation",
+        "membrane-linear",
+    ]
 
 
 def test_an_annotation_that_a_record_brings_is_kept(proteins):

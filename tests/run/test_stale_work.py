@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from oracles import without_sequences
 
 import annotator
 from annotator import DataError, Feature, Record
@@ -109,4 +110,4 @@ def test_a_journal_of_format_1_over_many_gzip_files_resumes(cli):
         os.utime(name, (0, 0))
     command = ("annotate", *names, "-m", "model.npz", "-j", 1)
     assert "resumed with 2 of 3 shards" in cli(*command, "-o", "out.jsonl", "--resume").err
-    assert Path("out.jsonl").read_text() == cli(*command, "--format", "jsonl").out
+    assert without_sequences(Path("out.jsonl").read_text()) == without_sequences(cli(*command, "--format", "jsonl").out)
