@@ -20,6 +20,7 @@ DATA = Path(os.environ["ANNOTATOR_DATA"])
 WORK = Path(os.environ.get("ANNOTATOR_WORK", "out/recipes"))  # Searches and embeddings, kept between runs.
 WORK.mkdir(parents=True, exist_ok=True)
 ESM = {"esm": "facebook/esm2_t12_35M_UR50D", "embedding_cache": WORK / "embeddings"}
+BEST = {"effort": "best", **ESM}
 PLUGINS = Path(__file__).parent.parent / "plugins"
 SOURCES = msgspec.toml.decode(Path(__file__).with_name("sources.toml").read_bytes())
 

@@ -7,9 +7,8 @@ from functools import cache
 from typing import Any
 
 from bonded import as_listed, entries, has_bonds, has_experimental_bonds, with_unknowns
-from common import DATA, ESM, WORK, bundle, figures, reliability
-from msgspec.structs import replace
-from predicted import NOTE, with_predictions
+from common import BEST, DATA, ESM, WORK, bundle, figures, reliability
+from predicted import NOTE, at_effort, with_predictions
 from swissprot import TEST_FOLD, TUNING_FOLD, Row, features, is_yeast
 
 import annotator
@@ -77,15 +76,13 @@ def scores_of(model: Model, fold: str, run: str, **options: Any) -> dict[str, An
         "proteins with experimental bonds": has_experimental_bonds,
     }.items():
         print(key := f"family fold {fold}, {name}, {run}")
-        known = of_fold(fold, rule)
-        if "effort" in options:  # The annotations that they came with are of the standard effort.
-            known = [replace(one, annotations={}) for one in known]
+        known = at_effort(of_fold(fold, rule), options)
         scores[key] = figures(annotator.evaluate(known, model, jobs=1, **options), "bond", "given")
     return scores
 
 
 def print_reliability(model: Model, **options: Any) -> None:
-    known = of_fold(TEST_FOLD)
+    known = at_effort(of_fold(TEST_FOLD), options)
     results = annotator.annotate(known, models=model, jobs=1, **options)
     judged = [
         (one.score, (one.start, one.end - 1) in true_bonds(record))
@@ -120,11 +117,11 @@ if __name__ == "__main__":
         )
         calibrate(model, **(ESM if "esm" in settings else {}))
         if "esm" in settings:
-            scores = scores_of(model, TEST_FOLD, "effort best", **ESM)
+            scores = scores_of(model, TEST_FOLD, "effort best", **BEST)
         else:
             scores = scores_of(model, TEST_FOLD, "effort standard")
             scores |= scores_of(model, TEST_FOLD, "effort fast", effort="fast")
         bundle(model, "annotator_disulfide", name, ["swissprot", "esm2"], scores, NOTES)
-        print_reliability(model, **(ESM if "esm" in settings else {}))
+        print_reliability(model, **(BEST if "esm" in settings else {}))
         if "esm" not in settings:
             print_yeast(model)

@@ -5,14 +5,16 @@ from typing import Any
 
 from common import DATA, WORK, bundle, figures, records, reliability
 from located import Located, located
-from predicted import NOTE, with_predictions
+from predicted import NOTE, at_effort, with_predictions
 from swissprot import TEST_FOLD, TUNING_FOLD, fold_of, yeast
 
 import annotator
 from annotator import Model, Record
+from annotator_disulfide.jsonl import STATED_LOCATION
 from annotator_disulfide.sites import ORGANELLES
 
 SETTINGS: dict[str, Any] = {"iterations": 6, "members": 2, "channels": 64, "noise": 0.03}
+SOURCES = ["swissprot", "deeploc", "psortb"]
 NOTES = [
     f"Family folds {TEST_FOLD} and {TUNING_FOLD} and all of yeast were left out of its training.",
     f"Fold {TUNING_FOLD} decided when training stopped, and its calibration was fitted to that fold.",
@@ -37,24 +39,23 @@ def of_fold(fold: str, domain: str | None = None) -> list[Record]:
     return [record for one, record in chosen if domain in (None, one.domain)]
 
 
-def scores_of(model: Model, fold: str) -> dict[str, Any]:
+def scores_of(model: Model, fold: str, **options: Any) -> dict[str, Any]:
     scores = {}
     for domain in ("eukaryote", "prokaryote"):
         print(run := f"family fold {fold}, {domain}s")
-        scores[run] = figures(annotator.evaluate(of_fold(fold, domain), model, jobs=1), "correct")
+        known = at_effort(of_fold(fold, domain), options)
+        scores[run] = figures(annotator.evaluate(known, model, jobs=1, **options), "correct")
     return scores
 
 
-def print_reliability(model: Model) -> None:
-    known = [(one, record) for one, record in proteins() if one.fold == TEST_FOLD and one.compartments]
-    results = annotator.annotate([record for _, record in known], models=model, jobs=1)
-    said = (result.attributes for result in results)
-    judged = zip(known, said, strict=True)
-    print(
-        reliability(
-            [(own["compartment_confidence"], own["compartment"] in one.compartments) for (one, _), own in judged]
-        )
-    )
+def print_reliability(model: Model, **options: Any) -> None:
+    known = at_effort(of_fold(TEST_FOLD), options)
+    said = (result.attributes for result in annotator.annotate(known, models=model, jobs=1, **options))
+    judged = [
+        (own["compartment_confidence"], own["compartment"] in STATED_LOCATION[one][0])
+        for one, own in zip(known, said, strict=True)
+    ]
+    print(reliability(judged))
 
 
 def print_organelles_of_e_coli(model: Model) -> None:
@@ -75,7 +76,6 @@ if __name__ == "__main__":
     model = annotator.train(
         training_set(), "localisation", "neural", validation=of_fold(TUNING_FOLD), jobs=1, **keeping, **SETTINGS
     )
-    sources = ["swissprot", "deeploc", "psortb"]
-    bundle(model, "annotator_disulfide", "localisation", sources, scores_of(model, TEST_FOLD), NOTES)
+    bundle(model, "annotator_disulfide", "localisation", SOURCES, scores_of(model, TEST_FOLD), NOTES)
     print_reliability(model)
     print_organelles_of_e_coli(model)

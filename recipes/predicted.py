@@ -8,7 +8,7 @@ from common import WORK
 from swissprot import TEST_FOLD, TUNING_FOLD, fold_of
 
 from annotator import Record
-from annotator.plugin import Annotation, Pipeline, complete_file
+from annotator.plugin import Annotation, Options, Pipeline, complete_file
 
 NOTE = "It learned from what the models that it requires say at the effort fast, and was calibrated at standard."
 
@@ -21,6 +21,11 @@ def with_predictions(proteins: Sequence[Record], models: Sequence[str]) -> Seque
     for effort, own in by_effort.items():
         _annotate(own, models, effort)
     return proteins
+
+
+def at_effort(proteins: Sequence[Record], options: Options) -> Sequence[Record]:
+    """The proteins to score. They came with annotations of the standard effort, which another effort makes again."""
+    return [msgspec.structs.replace(one, annotations={}) for one in proteins] if "effort" in options else proteins
 
 
 def _annotate(proteins: Sequence[Record], models: Sequence[str], effort: str) -> None:

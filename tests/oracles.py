@@ -126,5 +126,5 @@ def lattice_of(model, records):
 
 
 def without_sequences(json_lines):
-    """The shards in a journal of format 1 were written without this key."""
-    return re.sub(r'"sequence":"\w*",', "", json_lines)
+    """The shards in a journal of format 1 were written without these keys."""
+    return re.sub(r'"sequence":"\w*",|"tasks":\[[^]]*\],', "", json_lines)

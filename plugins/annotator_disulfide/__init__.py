@@ -4,6 +4,7 @@ from pathlib import Path
 
 from annotator.plugin import BundledModel, Encoder, Reader, Task, hookimpl
 from annotator_disulfide.composition import Composition
+from annotator_disulfide.esm_summary import EsmSummary
 from annotator_disulfide.jsonl import ProteinLines
 from annotator_disulfide.localisation import Localisation
 from annotator_disulfide.located import Located
@@ -20,7 +21,7 @@ def annotator_tasks() -> list[Task]:
 
 @hookimpl
 def annotator_encoders() -> list[type[Encoder]]:
-    return [Composition, ExportedVectors, Located, Neighbour, Setting, Surroundings, Targeting]
+    return [Composition, EsmSummary, ExportedVectors, Located, Neighbour, Setting, Surroundings, Targeting]
 
 
 @hookimpl

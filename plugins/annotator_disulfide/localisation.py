@@ -33,6 +33,7 @@ from annotator.plugin import (
 from annotator_disulfide import sites
 from annotator_disulfide.advice import organism_advice
 from annotator_disulfide.composition import Composition
+from annotator_disulfide.esm_summary import EsmSummary
 from annotator_disulfide.jsonl import STATED_LOCATION, TRUE_LOCATION
 from annotator_disulfide.locations import COMPARTMENTS, PLACE_OF, PLACES, Location, given_locations
 from annotator_disulfide.targeting import Targeting
@@ -147,8 +148,9 @@ class Localisation(Task):
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
         if kind.generative:
             raise UsageError("the task 'localisation' needs a discriminative kind, such as crf")
-        encoders: list[Encoder] = [Composition(False)] if options["mature"] else [Targeting()]
-        return [*encoders, Esm.of(options, kind, whole=True)] if options["esm"] else encoders
+        if options["mature"]:
+            return [Composition(False), *([Esm.of(options, kind, whole=True)] if options["esm"] else [])]
+        return [Targeting(), *([EsmSummary.of(options, kind)] if options["esm"] else [])]
 
     def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
         return np.array([_allowed(*_KNOWN[record], labels) for record in batch.records])

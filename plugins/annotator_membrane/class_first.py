@@ -54,7 +54,7 @@ def class_probabilities(lattice: Lattice, log_z: Floats) -> Floats:
         helix = np.maximum.reduceat(confidence.by_label(graph.labels, sums.posteriors)["M"], firsts)
         total = np.exp(sums.log_z - log_z)
         by_class |= {soluble: total * (1 - helix), helical: total * helix}
-    by_class["BETA"] = 1 - sum(by_class.values())
+    by_class["BETA"] = 1 - np.sum(list(by_class.values()), axis=0)
     return np.column_stack([by_class[name] for name in CLASSES])
 
 

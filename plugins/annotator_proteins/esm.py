@@ -149,7 +149,7 @@ class Esm(Encoder, frozen=True):
     def encode(self, batch: Batch) -> Features:
         if self.on_demand:
             return self.within(batch, [[] for _ in batch.owners])
-        return DenseWindow(self._vectors(batch), batch.bounds, 0)
+        return DenseWindow(self.vectors(batch), batch.bounds, 0)
 
     def within(self, batch: Batch, stretches: Sequence[Iterable[Stretch]]) -> Features:
         """The features for these stretches of residues in each of the batch's sequences, and zeros elsewhere."""
@@ -163,12 +163,13 @@ class Esm(Encoder, frozen=True):
     def noisy(self, batch: Batch, share: float, random: np.random.Generator) -> Features:
         """Each protein loses some dimensions."""
         kept = (random.random((len(batch.owners), self.width)) >= share) / np.float32(1 - share)
-        window = DenseWindow(self._vectors(batch), batch.bounds, 0)
+        window = DenseWindow(self.vectors(batch), batch.bounds, 0)
         for scale, (first, last) in zip(kept.astype(np.float32), pairwise(batch.bounds), strict=True):
             window.spaced[first:last] *= scale
         return window
 
-    def _vectors(self, batch: Batch) -> Floats:
+    def vectors(self, batch: Batch) -> Floats:
+        """`[position, feature]`."""
         rows = np.empty((batch.positions, self.width), np.float16)
         for owner, (first, last) in zip(batch.owners, pairwise(batch.bounds), strict=True):
             record = batch.records[owner]

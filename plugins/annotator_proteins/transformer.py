@@ -1,4 +1,4 @@
-"""ESM-2's layers (Lin et al. 2023) on BLAS, with no PyTorch. Only `language_model` imports this, and late.
+"""ESM-2's layers (Lin et al. 2023) with no PyTorch. Only `language_model` imports this, and late.
 
     h  = embedding[start, residues, end]
     h += attention(norm(h)) @ mix                     for each layer, with
@@ -11,11 +11,13 @@ Queries and keys are rotated by their place (Su et al. 2021), so attention depen
 from collections.abc import Mapping
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from annotator.plugin import Floats, compiled, indices_in
 from annotator_proteins.alphabet import LETTERS
+from annotator_proteins.integer_product import Dense
 
 FOLDER = Path(__file__).with_name("language_models")
 HEAD = 16  # The dimensions of one head of attention.
@@ -24,51 +26,69 @@ CACHED_CELLS = 200_000  # Heads attend together as long as their weights fit the
 Weights = Mapping[str, Floats]
 
 
-@cache
-def bundled(name: str) -> Weights:
+class Layer(NamedTuple):
+    """A norm's own weights are folded into the product that follows it."""
+
+    attention: Dense
+    mix: Dense
+    expand: Dense
+    contract: Dense
+
+
+class Transformer:
+    def __init__(self, weights: Weights) -> None:
+        def dense(name: str) -> Dense:
+            return Dense(weights[name], weights[f"{name} bias"])
+
+        def after_norm(norm: str, name: str) -> Dense:
+            matrix = weights[name]
+            return Dense(weights[norm][:, None] * matrix, weights[f"{norm} bias"] @ matrix + weights[f"{name} bias"])
+
+        self._embedding = weights["embedding"]
+        self._layers = [
+            Layer(
+                after_norm(f"{layer} attention norm", f"{layer} attention"),
+                dense(f"{layer} mix"),
+                after_norm(f"{layer} feed norm", f"{layer} expand"),
+                dense(f"{layer} contract"),
+            )
+            for layer in range(sum(name.endswith(" mix") for name in weights))
+        ]
+        # The first queries, keys and values depend on the letter alone.
+        self._projected = self._layers[0].attention(_standardised(self._embedding))
+
+    def vectors(self, residues: str) -> Floats:
+        tokens = np.array([len(LETTERS), *indices_in(LETTERS, residues), len(LETTERS) + 1])
+        hidden = self._embedding[tokens]
+        for number, layer in enumerate(self._layers):
+            projected = layer.attention(_standardised(hidden)) if number else self._projected[tokens]
+            hidden += layer.mix(_attention(projected))
+            expanded = layer.expand(_standardised(hidden))
+            _gelu(expanded.ravel())
+            hidden += layer.contract(expanded)
+        return _standardised(hidden[1:-1])
+
+
+def stored(name: str) -> Weights:
     with np.load(FOLDER / f"{name}.npz", allow_pickle=False) as archive:
         return {key: archive[key].astype(np.float32) for key in archive.files}
+
+
+@cache
+def bundled(name: str) -> Transformer:
+    return Transformer(stored(name))
 
 
 @lru_cache(128)
 def embed(name: str, residues: str) -> Floats:
     """`[residue, dimension]` in float16. The cache lets the tasks of a group share their proteins' ends."""
-    return vectors(bundled(name), residues).astype(np.float16)
+    return bundled(name).vectors(residues).astype(np.float16)
 
 
-def vectors(weights: Weights, residues: str) -> Floats:
-    def linear(values: Floats, name: str) -> Floats:
-        product = values @ weights[name]
-        product += weights[f"{name} bias"]
-        return product
-
-    def normed(values: Floats, name: str) -> Floats:
-        return _standardised(values) * weights[name] + weights[f"{name} bias"]
-
-    hidden = weights["embedding"][[len(LETTERS), *indices_in(LETTERS, residues), len(LETTERS) + 1]]
-    for layer in range(sum(name.endswith(" mix") for name in weights)):
-        projected = linear(normed(hidden, f"{layer} attention norm"), f"{layer} attention")
-        hidden += linear(_attention(projected), f"{layer} mix")
-        expanded = linear(normed(hidden, f"{layer} feed norm"), f"{layer} expand")
-        _gelu(expanded.ravel())
-        hidden += linear(expanded, f"{layer} contract")
-    return _standardised(hidden[1:-1])
-
-
-@compiled
 def _standardised(rows: Floats) -> Floats:
-    standard, width = np.empty_like(rows), rows.shape[1]
-    for index in range(len(rows)):
-        row, total, squares = rows[index], np.float32(0), np.float32(0)
-        for column in range(width):
-            total += row[column]
-        mean = total / np.float32(width)
-        for column in range(width):
-            squares += (row[column] - mean) * (row[column] - mean)
-        scale = np.float32(1 / np.sqrt(squares / width + 1e-5))
-        for column in range(width):
-            standard[index, column] = (row[column] - mean) * scale
-    return standard
+    centred = rows - rows.mean(axis=1, keepdims=True)
+    centred *= (np.vecdot(centred, centred)[:, None] / rows.shape[1] + 1e-5) ** -0.5
+    return centred
 
 
 def _attention(projected: Floats) -> Floats:

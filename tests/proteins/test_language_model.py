@@ -14,12 +14,13 @@ import annotator
 from annotator import Record
 from annotator.registry import plugins
 from annotator_proteins import LETTERS, LanguageModel, transformer
+from annotator_proteins.integer_product import LENGTH, Dense
 from annotator_proteins.stretches import LONGEST, views
 
 
 def test_the_layers_are_those_of_transformers(proteins):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    weights, sequence = transformer.bundled(LanguageModel().weights), proteins["IFNA2_HUMAN"] + "XUB"
+    weights, sequence = transformer.stored(LanguageModel().weights), proteins["IFNA2_HUMAN"] + "XUB"
     sizes = {"hidden_size": 320, "intermediate_size": 1280, "num_hidden_layers": 2, "num_attention_heads": 20}
     config = transformers.EsmConfig(
         vocab_size=len(LETTERS) + 3,
@@ -45,8 +46,26 @@ def test_the_layers_are_those_of_transformers(proteins):
             for module, matrix, bias in zip(theirs, matrices, biases, strict=True):
                 module.weight[:], module.bias[:] = torch.tensor(matrix), torch.tensor(bias)
     tokens = torch.tensor([[len(LETTERS), *map(LETTERS.index, sequence), len(LETTERS) + 1]])
-    # The vectors have unit variance, and both sides round to float32 in another order.
-    assert_allclose(transformer.vectors(weights, sequence), peer(tokens).last_hidden_state[0, 1:-1], atol=2e-4)
+    # The vectors have unit variance, and each of our products rounds its factors to about 11 bits.
+    ours = transformer.Transformer(weights).vectors(sequence)
+    assert_allclose(ours, peer(tokens).last_hidden_state[0, 1:-1], atol=4e-3)
+
+
+@given(st.integers(0, 20), st.integers(1, 700), st.integers(1, 3), st.sampled_from(["random", "aligned", "spike"]))
+def test_a_product_in_integers_is_close_and_never_overflows(rows, pairs, slabs, shape):
+    random = np.random.default_rng(pairs)
+    weights = random.normal(size=(2 * pairs, 16 * slabs)).astype(np.float32)
+    values = (random.normal(size=(rows, 2 * pairs)) * 10.0 ** random.integers(-6, 6, (rows, 1))).astype(np.float32)
+    if shape == "spike":
+        weights[0], values[:, 0] = -1e4, -1e8
+    if shape == "aligned":  # The largest sum that there can be.
+        values[:] = weights[:, 0]
+    values[:1] = 0
+    bias = random.normal(size=16 * slabs).astype(np.float32)
+    error = Dense(weights, bias)(values) - (values.astype(float) @ weights + bias)
+    lengths = np.outer(np.linalg.norm(values, axis=1), np.linalg.norm(weights, axis=0))
+    # Rounding moves each factor by at most half a unit an element.
+    assert (np.abs(error) <= lengths * (2 * pairs) ** 0.5 / LENGTH * 1.01 + 1e-6).all()
 
 
 def test_gelu():

@@ -1,0 +1,105 @@
+"""A dense layer in 16-bit integers, of which an x86 CPU multiplies twice as many at once as of float32.
+
+Each row of the input and each column of the weights is scaled to the Euclidean length LENGTH, and rounded. By Cauchy
+and Schwarz no sum then overflows 32 bits. The relative error is about that of float16.
+"""
+
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from annotator.plugin import Floats, Integers, compiled
+
+LENGTH = 32_700
+ROWS, LANES = 6, 16  # The sums that are in registers at once. More would not fit those of AVX2.
+
+
+class Dense:
+    """`values @ weights + bias`, for an even number of inputs and a multiple of LANES outputs."""
+
+    def __init__(self, weights: Floats, bias: Floats) -> None:
+        columns, self._scales = _in_integers(weights.T.astype(np.float32))
+        # `[slab of outputs, pair of inputs, output]`, with both weights of a pair in one 32-bit word.
+        pairs = columns[: len(bias)].view(np.int32).reshape(-1, LANES, len(weights) // 2)
+        self._slabs, self._bias = np.ascontiguousarray(pairs.mT), bias.astype(np.float32)
+
+    def __call__(self, values: Floats) -> Floats:
+        rows, scales = _in_integers(values)
+        return _product(rows.view(np.int32), scales, self._slabs, self._scales, self._bias)
+
+
+def _in_integers(values: Floats) -> tuple[Integers, Floats]:
+    """The rows, and what a unit of each is worth."""
+    values = np.ascontiguousarray(values)
+    scales = (np.sqrt(np.vecdot(values, values)) + 1e-20) / LENGTH
+    return _rounded(values, scales), scales
+
+
+@compiled
+def _rounded(values: Floats, scales: Floats) -> Integers:
+    """With rows of zeros up to a multiple of ROWS."""
+    rows = np.zeros((len(values) + -len(values) % ROWS, values.shape[1]), np.int16)
+    for index in range(len(values)):
+        row, whole, factor = values[index], rows[index], np.float32(1) / scales[index]
+        for column in range(len(row)):
+            whole[column] = np.int32(np.rint(row[column] * factor))
+    return rows
+
+
+@compiled
+def _product(pairs: Integers, row_scales: Floats, slabs: Integers, column_scales: Floats, bias: Floats) -> Floats:
+    out = np.empty((len(pairs), len(bias)), np.float32)
+    for slab in range(len(slabs)):
+        for row in range(0, len(pairs), ROWS):
+            _store_tile(pairs, row, slabs, slab, out)  # type: ignore[call-arg]
+    for row in range(len(row_scales)):
+        sums, scale = out[row], row_scales[row]
+        for column in range(len(bias)):
+            sums[column] = sums[column] * scale * column_scales[column] + bias[column]
+    return out[: len(row_scales)]
+
+
+@intrinsic
+def _store_tile(typing: Any, pairs: Any, row: Any, slabs: Any, slab: Any, out: Any) -> Any:
+    """`out[row + i, LANES * slab + j]` becomes the sum of the products of `pairs[row + i]` and `slabs[slab, :, j]`.
+
+    Numba would widen each number first. In LLVM's vector types, the two products of a pair and their sum become one
+    instruction (pmaddwd, or vpdpwssd) where the CPU has it.
+    """
+    word = ir.IntType(32)
+    words, floats = ir.VectorType(word, LANES), ir.VectorType(ir.FloatType(), LANES)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        def address(argument: int, *indices: Any) -> Any:
+            type_ = signature.args[argument]
+            array = context.make_array(type_)(context, builder, arguments[argument])
+            return cgutils.get_item_pointer(context, builder, type_, array, indices)
+
+        def picked(vector: Any, lanes: Any) -> Any:
+            return builder.shuffle_vector(vector, vector, words(list(lanes)))
+
+        def widened(vector: Any) -> Any:
+            halves = builder.bitcast(vector, ir.VectorType(ir.IntType(16), 2 * LANES))
+            return builder.sext(halves, ir.VectorType(word, 2 * LANES))
+
+        _, first_row, _, own_slab, _ = arguments
+        index = first_row.type
+        sums = {builder.add(first_row, index(i)): cgutils.alloca_once_value(builder, words(None)) for i in range(ROWS)}
+        depth = builder.extract_value(context.make_array(pairs)(context, builder, arguments[0]).shape, 1)
+        with cgutils.for_range(builder, depth) as loop:
+            source = builder.bitcast(address(2, own_slab, loop.index, index(0)), words.as_pointer())
+            weights = widened(builder.load(source, align=4, typ=words))
+            for own_row, total in sums.items():
+                pair = builder.insert_element(words(None), builder.load(address(0, own_row, loop.index)), word(0))
+                products = builder.mul(widened(picked(pair, [0] * LANES)), weights)
+                both = builder.add(*(picked(products, range(half, 2 * LANES, 2)) for half in (0, 1)))
+                builder.store(builder.add(builder.load(total), both), total)
+        for own_row, total in sums.items():
+            target = builder.bitcast(address(4, own_row, builder.mul(own_slab, index(LANES))), floats.as_pointer())
+            builder.store(builder.sitofp(builder.load(total), floats), target, align=4)
+
+    return types.void(pairs, types.intp, slabs, types.intp, out), generate
