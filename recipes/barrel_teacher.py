@@ -25,7 +25,7 @@ def _strands(teacher: Model, protein: Protein) -> str | None:
     record, example = Record("", protein.sequence), example_of(protein)
     Pipeline([teacher], ESM).prepare(record)
     lattice = teacher.lattice(teacher.task.split([record])).masked(example.allowed["membrane"])
-    decoded = teacher.task.decode_lattice(lattice, teacher.decoder)
+    decoded = teacher.task.decode_lattice(lattice, teacher, teacher.decoder)
     labels, in_strand = (
         "".join(np.array(MEMBRANE.labels)[decoded.labels]),
         decoded.posteriors[:, MEMBRANE.labels.index("B")],

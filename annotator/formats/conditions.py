@@ -1,5 +1,7 @@
 """`--keep`: conditions on the columns of the table."""
 
+import fnmatch
+import glob
 import math
 import operator
 import re
@@ -33,7 +35,13 @@ class Condition:
         cell = cell_of(column, subject)
         if self.sign in _ORDERS:
             return cell is not None and _ORDERS[self.sign](cell, self.values[0])
-        return ((cell.casefold() if isinstance(cell, str) else cell) in self.values) != (self.sign == "!=")
+        return any(_matches(cell, value) for value in self.values) != (self.sign == "!=")
+
+
+def _matches(cell: Any, value: Any) -> bool:
+    if isinstance(cell, str) and isinstance(value, str):  # Only the star is special.
+        return fnmatch.fnmatchcase(cell.casefold(), "*".join(map(glob.escape, value.split("*"))))
+    return cell == value
 
 
 class Selection:
@@ -88,4 +96,4 @@ def _number(text: str, key: str) -> float:
             return number
     except ValueError:
         pass
-    raise UsageError(f"--keep: {key} is a number, and '{text}' is none")
+    raise UsageError(f"--keep: {key} takes a number such as 0.5, not '{text}'")

@@ -87,7 +87,7 @@ class ThreeLine(Fasta):
 
 class FastaWriter(Writer):
     name = "fasta"
-    suffixes = (".faa", ".fasta", ".fa", ".fna", ".pep")
+    suffixes = (".faa", ".fasta", ".fa", ".pep")
     content = "sequence"
     gives_way = True
 

@@ -35,7 +35,7 @@ def groups(records: Sequence[Record], size: int) -> Iterable[list[int]]:
 
 
 def label(model: Model, batch: Batch, lattice: Lattice, decoder: str) -> Labelled:
-    decoded = model.task.decode_lattice(lattice, decoder)
+    decoded = model.task.decode_lattice(lattice, model, decoder)
     annotations = list(model.task.annotate(batch, decoded, model))
     log_z = np.bincount(batch.owners, decoded.log_z, len(batch.records))
     for annotation, total in zip(annotations, log_z.tolist(), strict=True):

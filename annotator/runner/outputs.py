@@ -177,13 +177,18 @@ def _formats_for(paths: Sequence[PathLike], formats: Formats) -> Sequence[str | 
     """As many formats as outputs go with them in order. A single one goes with the output whose name allows it."""
     formats = [formats] if isinstance(formats, str) else formats or [None] * len(paths)
     if len(formats) == len(paths):
-        return formats
-    if len(formats) == 1 and (name := formats[0]):
-        writer = registry.plugins().writers[name]
-        allows = [_by_suffix(path) in (None, writer) or suffix_of(path) in writer.also_named for path in paths]
-        if sum(allows) == 1:
-            return [name if own else None for own in allows]
+        pairs = zip(formats, paths, strict=True)
+        at_odds = [(name, path) for name, path in pairs if name and not _allows(path, name)]
+        if not any(_allows(path, name) for _, path in at_odds for name, _ in at_odds):  # Then they were swapped.
+            return formats
+    elif len(formats) == 1 and (name := formats[0]) and sum(_allows(path, name) for path in paths) == 1:
+        return [name if _allows(path, name) else None for path in paths]
     raise UsageError("it is not clear which output has which format; give one --format for each -o, in the same order")
+
+
+def _allows(output: PathLike, name: str) -> bool:
+    writer = registry.plugins().writers[name]
+    return _by_suffix(output) in (None, writer) or suffix_of(output) in writer.also_named
 
 
 def _by_suffix(output: PathLike) -> OutputFormat | None:

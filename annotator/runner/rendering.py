@@ -27,7 +27,7 @@ class Renderer:
     def __post_init__(self) -> None:
         writer = self.writer
         if missing := [name for name in writer.needed_tasks if name not in self.tasks]:
-            raise UsageError(f"the format '{writer.name}' is for the task '{missing[0]}'")
+            raise UsageError(f"the format '{writer.name}' is for the task '{missing[0]}', which did not run")
         if any(writer.content not in (None, task.content) for task in self.tasks.values()):
             raise UsageError(f"the format '{writer.name}' is for {writer.content} only")
 

@@ -138,7 +138,7 @@ class Task(ABC):
         lattice = model.labeller.lattice(model.weights, model.labeller.encode(batch), batch.bounds)
         return lattice.masked(self.permitted(batch, model))
 
-    def decode_lattice(self, lattice: Lattice, decoder: str) -> Decoded:
+    def decode_lattice(self, lattice: Lattice, model: "Model", decoder: str) -> Decoded:
         """A task may revise the named decoder's labels."""
         return decode(lattice, decoder)
 

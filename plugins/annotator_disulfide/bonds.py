@@ -38,7 +38,7 @@ def scored_bonds(batch: Batch, decoded: Decoded, model: Model) -> list[list[Feat
 def calibration(model: Model, records: Sequence[Record]) -> Floats:
     """From labelled records that it was not trained on, with the annotations that it requires."""
     batch = model.task.split([record for record in records if record.features is not None])
-    found = _raw_bonds(batch, model.task.decode_lattice(model.lattice(batch), model.decoder), model)
+    found = _raw_bonds(batch, model.task.decode_lattice(model.lattice(batch), model, model.decoder), model)
     judged = [
         (*bond.confidences, bond.ends in true_bonds(record))
         for record, bonds in zip(batch.records, found, strict=True)

@@ -17,7 +17,6 @@ from annotator.plugin import (
     Floats,
     Grammar,
     Labeller,
-    Lattice,
     Measures,
     Model,
     Option,
@@ -29,6 +28,7 @@ from annotator.plugin import (
     UsageError,
     Wording,
     blocks_of_one_state,
+    decode,
 )
 from annotator_disulfide import sites
 from annotator_disulfide.advice import organism_advice
@@ -49,6 +49,7 @@ from annotator_proteins import (
     check_protein_file,
     clean_protein,
     fitted_curve,
+    model_for_effort,
     note_organism,
     organism_of,
     through_curves,
@@ -58,8 +59,6 @@ MATURE = Option(
     "mature", "The proteins are chains as in structures, without targeting signals.", default=False, training=True
 )
 LOCATIONS = Option("locations", "A table of id and location, for proteins whose location is known.", Path)
-CONTRADICTION = 40  # What a site loses from its score if it is against a signal. What the user says still outranks it.
-RULED_OUT = 1e-9  # A posterior below this is of a site that was ruled out, and no calibration brings it back.
 
 
 class _Known(NamedTuple):
@@ -105,6 +104,9 @@ class Localisation(Task):
     def requires(self, options: Options) -> tuple[str, ...]:
         return () if options["mature"] else ("membrane", "sorting")
 
+    def replacement(self, model: str, options: Options) -> str:
+        return model_for_effort(self, model, options)
+
     def listed_ids(self, options: Options) -> Mapping[str, Collection[str]]:
         return {LOCATIONS.flag: given_locations(path)} if (path := options.get("locations")) else {}
 
@@ -123,12 +125,15 @@ class Localisation(Task):
         compartments, organism = STATED_LOCATION.get(record, (None, None))
         if compartments is None and not TRUE_LOCATION.get(record, None):
             raise RecordError("it has neither 'compartments' nor 'bacello_class'")
+        organism = None if organism == "unknown" else organism
         if organism not in (None, *EUKARYOTES, *PROKARYOTES):
             raise RecordError(f"its organism_kind '{organism}' is none of {', '.join((*EUKARYOTES, *PROKARYOTES))}")
         try:
             location = Location.named([TRUE_LOCATION[record] or ""] if compartments is None else compartments)
         except ValueError as error:
             raise RecordError(f"its location {error}") from None
+        if compartments and not _allowed(location, organism, sites.LABELS).any():
+            raise RecordError(f"its organism_kind '{organism}' rules out its compartments")
         _KNOWN[record] = _Known(location, organism)
 
     def split(self, records: Sequence[Record]) -> Batch:
@@ -159,13 +164,6 @@ class Localisation(Task):
         labels = model.labeller.grammar.graph.labels
         return np.array([_allowed(_GIVEN.get(one, None), organism_of(one), labels) for one in batch.records])
 
-    def lattice_of(self, batch: Batch, model: Model) -> Lattice:
-        lattice = super().lattice_of(batch, model)
-        if _has_sites(model):
-            against = np.array([sites.against_signals(record) for record in batch.records])
-            lattice.scores[:, lattice.graph.column] -= CONTRADICTION * against[:, lattice.graph.label]
-        return lattice
-
     def fit_parts(
         self, model: Model, records: Sequence[Record], held_out: Sequence[Record], options: Options
     ) -> dict[str, Floats]:
@@ -173,9 +171,10 @@ class Localisation(Task):
         known = [one for one in held_out if _KNOWN[one].location != Location()]
         if not (known and _has_sites(model) and model.labeller.probabilistic):
             return {}
-        raw = self.decode_lattice(model.lattice(self.split(known)), model.decoder).posteriors @ sites.IN_COMPARTMENT
+        batch = self.split(known)
+        raw = self._by_site(batch, decode(model.lattice(batch), model.decoder), model) @ sites.IN_COMPARTMENT
         right = np.array([np.isin(COMPARTMENTS, list(_KNOWN[one].location.compartments)) for one in known])
-        columns = zip(raw.T, right.T, raw.T > RULED_OUT, strict=True)
+        columns = zip(raw.T, right.T, raw.T > 0, strict=True)
         return {"calibration": np.array([fitted_curve(own[kept, None], true[kept]) for own, true, kept in columns])}
 
     def check_parts(self, model: Model) -> None:
@@ -185,16 +184,28 @@ class Localisation(Task):
     def posteriors(self, batch: Batch, decoded: Decoded, model: Model) -> Mapping[str, Mapping[str, Floats]]:
         if not _has_sites(model):
             return super().posteriors(batch, decoded, model)
-        by_place = np.array([own @ _in_place(one) for one, own in zip(batch.records, decoded.posteriors, strict=True)])
+        by_site = self._by_site(batch, decoded, model)
+        by_place = np.array([own @ _in_place(one) for one, own in zip(batch.records, by_site, strict=True)])
         return {
-            self.name: dict(zip(PLACES, by_place.T, strict=True)),
-            "compartment": dict(zip(COMPARTMENTS, _by_compartment(batch, decoded, model).T, strict=True)),
+            self.name: dict(zip(PLACES, (by_place / by_place.sum(axis=1, keepdims=True)).T, strict=True)),
+            "compartment": dict(zip(COMPARTMENTS, _by_compartment(batch, by_site, model).T, strict=True)),
         }
+
+    def _by_site(self, batch: Batch, decoded: Decoded, model: Model) -> Floats:
+        """The posteriors of the sites that contradict the fewest signals, and zero for the others.
+
+        They are not scaled up again. A site that only a doubtful signal asks for thus stays doubtful.
+        """
+        contradictions = np.array([sites.contradictions(record) for record in batch.records], float)
+        contradictions[~self.permitted(batch, model)] = np.inf
+        fits = contradictions == contradictions.min(axis=1, keepdims=True)
+        by_site = fits * (decoded.posteriors.astype(np.float64) + 1e-30)
+        return np.where(_is_given(batch), by_site / by_site.sum(axis=1, keepdims=True), by_site)
 
     def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
         if _has_sites(model):
-            rows = zip(batch.records, decoded.posteriors, _by_compartment(batch, decoded, model), strict=True)
-            annotations = [_of_sites(*row) for row in rows]
+            by_site = self._by_site(batch, decoded, model)
+            annotations = list(map(_of_sites, batch.records, by_site, _by_compartment(batch, by_site, model)))
         else:
             annotations = list(map(_of_places, batch.records, decoded.posteriors))
         for annotation in () if model.labeller.probabilistic else annotations:
@@ -239,18 +250,22 @@ def _allowed(location: Location | None, organism: str | None, labels: Sequence[s
 
 
 def _in_place(record: Record) -> Flags:
-    """`[site, place]`. A given location is in its usual place, whatever the signals."""
-    given = _GIVEN.get(record, None)
-    return np.tile(np.isin(PLACES, list(given.places)), (len(sites.SITES), 1)) if given else sites.in_place(record)
+    """`[site, place]`. A given location is in its usual place, but the cell membrane has two faces."""
+    if (given := _GIVEN.get(record, None)) and given.compartments != {"cell_membrane"}:
+        return np.tile(np.isin(PLACES, list(given.places)), (len(sites.SITES), 1))
+    return sites.in_place(record)
 
 
-def _by_compartment(batch: Batch, decoded: Decoded, model: Model) -> Floats:
+def _is_given(batch: Batch) -> Flags:
+    return np.array([[_GIVEN.get(record, None) is not None] for record in batch.records])
+
+
+def _by_compartment(batch: Batch, by_site: Floats, model: Model) -> Floats:
     """`[protein, compartment]`: the chance that it is one of those in which the protein is found."""
-    raw = decoded.posteriors.astype(np.float64) @ sites.IN_COMPARTMENT
+    raw = by_site @ sites.IN_COMPARTMENT
     if "calibration" not in model.parts:
         return raw
-    is_given = np.array([[_GIVEN.get(record, None) is not None] for record in batch.records])
-    return np.where(is_given | (raw < RULED_OUT), raw, through_curves(raw[..., None], model.parts["calibration"]))
+    return np.where(_is_given(batch) | (raw == 0), raw, through_curves(raw[..., None], model.parts["calibration"]))
 
 
 def _of_sites(record: Record, by_site: Floats, by_compartment: Floats) -> Annotation:
@@ -267,12 +282,15 @@ def _of_sites(record: Record, by_site: Floats, by_compartment: Floats) -> Annota
 
 def _of_places(record: Record, by_place: Floats, place: int | None = None) -> Annotation:
     """By default the place is the likeliest."""
-    names: Sequence[str] = PLACES
-    chances = by_place.tolist()
-    if organism_of(record) in PROKARYOTES:  # For the bonds, all that is not secretory counts as cytoplasm.
-        names, chances = ("secretory", "non-secretory"), [chances[0], 1 - chances[0], 0, 0, 0]
-    place = chances.index(max(chances)) if place is None else min(place, len(names) - 1)
-    said: dict[str, Any] = {"localisation": names[place], "localisation_confidence": round(min(chances[place], 1), 3)}
+    chances, total = dict(zip(PLACES, by_place.tolist(), strict=True)), float(by_place.sum())
+    name = None if place is None else PLACES[place]
+    if organism_of(record) in PROKARYOTES:
+        chances = {"secretory": chances["secretory"], "non-secretory": total - chances["secretory"]}
+        name = name if name in (None, "secretory") else "non-secretory"
+    name = name or max(chances, key=chances.__getitem__)
+    said: dict[str, Any] = {"localisation": name, "localisation_confidence": round(min(chances[name], 1.0), 3)}
     if record in _GIVEN:
         said["localisation_source"] = "given" if _GIVEN[record] else "predicted"
-    return Annotation([], None, said, chances)
+    # For the bonds, all that is not secretory in a prokaryote counts as cytoplasm.
+    chances.setdefault("cytoplasm", chances.get("non-secretory", 0))
+    return Annotation([], None, said, [chances.get(one, 0) / total for one in PLACES])

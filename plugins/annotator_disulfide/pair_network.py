@@ -1,4 +1,4 @@
-"""The scorer of pairs in a network for full-length proteins. It sees each pair among its neighbours.
+"""Scores each pair of cysteines among its neighbours, for a network on full-length proteins.
 
     c  = relu(x @ embed)                                  for each bonded cysteine, from the features of step 1
     c += relu(those of c within two places @ along)       for each of LAYERS

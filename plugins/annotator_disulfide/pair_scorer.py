@@ -1,4 +1,4 @@
-"""The scorer of pairs in a model that is linear, or for chains. It sees each pair alone, and needs no PyTorch.
+"""Scores each pair of cysteines by itself, for a model that is linear or for chains. Training needs no PyTorch.
 
 A pair with the features x scores x @ linear + tanh(x @ hidden + bias) @ out. Training has each cysteine pick its
 true partner by a softmax over the scores of its pairs.

@@ -55,7 +55,8 @@ class Setting(Vectors, frozen=True):
 
 def _within(owners: np.ndarray, step: int) -> np.ndarray:
     """Whether the spacing that starts so many cysteines on touches this cysteine's protein."""
-    return np.pad(owners, NEIGHBOURS, constant_values=-1)[NEIGHBOURS + step + (step < 0) :][: len(owners)] == owners
+    nearer_end = step + 1 if step < 0 else step
+    return np.pad(owners, NEIGHBOURS, constant_values=-1)[NEIGHBOURS + nearer_end :][: len(owners)] == owners
 
 
 def _compartment(record: Record) -> list[float]:

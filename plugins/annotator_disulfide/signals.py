@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from annotator.plugin import Annotation, Record
+from annotator_proteins import missing_ends
 
 SIGNAL_TYPES, TARGETS = ("sec", "lipoprotein", "tat"), ("mitochondrion", "plastid")
 
@@ -16,6 +17,7 @@ class Signals(NamedTuple):
         signal, transit, anchor: The score of its signal peptide, transit peptide and GPI anchor, or 0.
         cleavage: How many residues it loses at its start.
         helices: The score of each.
+        is_exported: It has a signal peptide, or it is a fragment that has an anchor or lies wholly outside.
     """
 
     type: str
@@ -26,6 +28,7 @@ class Signals(NamedTuple):
     cleavage: int
     helices: list[float]
     is_barrel: bool
+    is_exported: bool
 
     @classmethod
     def of(cls, record: Record) -> "Signals":
@@ -41,7 +44,9 @@ class Signals(NamedTuple):
         )
         type_ = sorting.attributes.get("signal_type", "sec" if signal else "none")
         helices, is_barrel = scores.get("transmembrane_helix", []), "transmembrane_strand" in scores
-        return cls(type_, target, signal, transit, anchor, cleavage, helices, is_barrel)
+        lies_outside = missing_ends(record).start and [one.type for one in membrane.features] == ["outside"]
+        is_exported = bool(signal or anchor or lies_outside)
+        return cls(type_, target, signal, transit, anchor, cleavage, helices, is_barrel, is_exported)
 
     def numbers(self) -> list[float]:
         """As features. Model files hold weights for these very ones."""

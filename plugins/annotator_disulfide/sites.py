@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotator.plugin import Flags, Record
+from annotator.plugin import Flags, Integers, Record
 from annotator_disulfide.locations import COMPARTMENTS, PLACE_OF, PLACES
 from annotator_disulfide.signals import Signals
-from annotator_proteins import EUKARYOTES
+from annotator_proteins import EUKARYOTES, missing_ends
 
 ENVELOPE = ("periplasm", "outer_membrane", "cell_wall")
 ORGANELLES = ("nucleus", "mitochondrion", "plastid", "endoplasmic_reticulum", "golgi", "lysosome_vacuole", "peroxisome")
@@ -51,21 +51,23 @@ def of_organism(organism: str | None) -> Flags:
     return (~IS_PROKARYOTIC if organism in EUKARYOTES else IS_PROKARYOTIC) & ~among(LACKED.get(organism, ()))
 
 
-def against_signals(record: Record) -> Flags:
-    """The sites that would contradict what `membrane` and `sorting` have found."""
-    signals, against = Signals.of(record), np.zeros(len(SITES), bool)
-    if signals.type != "none":
-        against |= among(("cytoplasm", "nucleus", "mitochondrion", "plastid", "peroxisome"))
+def contradictions(record: Record) -> Integers:
+    """For each site, how many of the findings of `membrane` and `sorting` it would contradict."""
+    signals, against = Signals.of(record), np.zeros(len(SITES), int)
+    if signals.is_barrel:  # A mitochondrion's barrel is easily given a signal peptide.
+        against += ~among(("outer_membrane", "mitochondrion", "plastid"))
+    elif signals.is_exported:
+        against += among(("cytoplasm", "nucleus", "mitochondrion", "plastid", "peroxisome"))
+    elif record.sequence.startswith("M") and not missing_ends(record).start:
+        against += among(("extracellular",)) & ~IS_PROKARYOTIC
     if signals.type in ("lipoprotein", "tat"):
-        against |= ~IS_PROKARYOTIC
+        against += ~IS_PROKARYOTIC
     if signals.target:
-        against |= ~among((signals.target,))
+        against += ~among((signals.target,))
     if signals.helices:
-        against |= among(("cytoplasm", "extracellular", "periplasm"))
-    if signals.is_barrel:
-        against |= ~among(("outer_membrane", "mitochondrion", "plastid"))
+        against += among(("cytoplasm", "extracellular", "periplasm"))
     if signals.anchor:
-        against |= IS_PROKARYOTIC | ~among(("cell_membrane", "extracellular"))
+        against += IS_PROKARYOTIC | ~among(("cell_membrane", "extracellular"))
     return against
 
 
@@ -74,7 +76,7 @@ def in_place(record: Record) -> Flags:
     signals = Signals.of(record)
 
     def place(site: Site) -> str:
-        enters = signals.type != "none" or (signals.helices and site.domain == "eukaryote")
+        enters = signals.is_exported or (signals.helices and site.domain == "eukaryote")
         return PLACE_OF[site.compartment] if enters or site.compartment not in BOUNDED else "cytoplasm"
 
     return np.equal.outer([PLACES.index(place(site)) for site in SITES], range(len(PLACES)))

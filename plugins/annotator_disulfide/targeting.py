@@ -9,9 +9,11 @@ from annotator_disulfide.chains import CLASSES, RESIDUES, Chains, enrichment, on
 from annotator_disulfide.composition import Composition
 from annotator_disulfide.signals import NUMBERS, Signals
 
+MOTIFS = 9
+
 
 class Targeting(Composition, frozen=True):
-    """Besides the composition: the predicted signals and topology, pairs of neighbours, and both mature ends."""
+    """Besides the composition: the predicted signals and topology, motifs, pairs of neighbours, and both ends."""
 
     name = "targeting"
 
@@ -29,9 +31,28 @@ class Targeting(Composition, frozen=True):
             3 * np.array([one.numbers() for one in signals]).reshape(count, NUMBERS),
             *(_neighbours(chains, distance) for distance in (1, 2, 3, 4)),
             *_topology(chains),
+            6 * np.array(list(map(_motifs, chains.records, signals))).reshape(count, MOTIFS),
             0.5 * RESIDUES[ends].reshape(count, 8 * RESIDUES.shape[1]),
             0.5 * CLASSES[ends].reshape(count, 8 * CLASSES.shape[1]),
         ]
+
+
+def _motifs(record: Record, signals: Signals) -> list[bool]:
+    """The known short signals. Too few proteins have each for a network to piece it together from residues."""
+    start, end, labels = record.sequence[:40], record.sequence[-6:], _labels(record)
+    is_exported, is_soluble = signals.type != "none", not (signals.signal or signals.helices)
+    found = [
+        is_exported and re.search("[KHR][DE]EL$", end),  # Retrieval to the ER, in its commonest forms and in others.
+        is_exported and re.search("[KRHQSA][DENQT][ED][LF]$", end),
+        labels[-1] == "I" and signals.helices and re.search("(K|K.)K..$", end),  # The same from its membrane.
+        not signals.signal and re.search("[SAC][KRH][LM]$", end),  # Into peroxisomes, by either end.
+        is_soluble and re.search("R[LIVQ].....[HQ]L", start),
+        is_soluble and re.search("C[VILACTS][VILMAT].$", end),  # Prenyl and myristoyl groups.
+        is_soluble and re.search("(CC.?.?|C.C)$", end),
+        is_soluble and re.match("MG[^EDRKHPFYW]..[STAGCN][^P]", start),
+        len(signals.helices) == 1 and not signals.signal and "M" in labels[-30:],  # A tail anchor.
+    ]
+    return list(map(bool, found))
 
 
 def _topology(chains: Chains) -> list[Floats]:

@@ -49,9 +49,11 @@ from annotator_proteins import (
     Esm,
     check_protein_file,
     clean_protein,
+    model_for_effort,
 )
 
 LOCALISED = Option("localised", "Feed predicted localisation to both steps for bonds.", default=True, training=True)
+MATURE_LABELS = "RW"  # Those of the task `sorting` for the residues that stay, and carry no lipid on their sulfur.
 MOST_CYSTEINES = 30_000  # Each takes 10 KB while it is scored. Titin has 513.
 
 
@@ -80,6 +82,9 @@ class Disulfide(Task):
         if options["mature"]:
             return ("localisation-mature",) if options["localised"] else ()
         return ("membrane", "sorting", "localisation") if options["localised"] else ("membrane", "sorting")
+
+    def replacement(self, model: str, options: Options) -> str:
+        return model_for_effort(self, model, options)
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:
         check_protein_file(records, options)
@@ -126,11 +131,12 @@ class Disulfide(Task):
         if "membrane" not in model.requires:
             return None
         chains = Chains(batch.records, True)
-        # A model that sees how sure the topology is weighs it. For any other, it rules.
-        exposed = chains.exposed[chains.symbols == CYSTEINE] | _sees(model, Setting)
+        exposed = chains.exposed[chains.symbols == CYSTEINE]
+        if _sees(model, Setting):  # It sees how sure the topology is, and weighs it.
+            exposed = np.ones_like(exposed)
         if "sorting" in model.requires:  # A cysteine that is cut off, or that carries a lipid, is in no bond.
             sorted_ = "".join(one.annotations["sorting"].labels or "R" * len(one.sequence) for one in batch.records)
-            exposed &= np.isin(code_points(sorted_)[chains.symbols == CYSTEINE], code_points("RW"))
+            exposed &= np.isin(code_points(sorted_)[chains.symbols == CYSTEINE], code_points(MATURE_LABELS))
         return np.column_stack([np.ones_like(exposed), exposed])
 
     def fit_parts(
@@ -150,7 +156,9 @@ class Disulfide(Task):
         annotations = []
         for record, found in zip(batch.records, scored_bonds(batch, decoded, model), strict=True):
             said = record.annotations["localisation"].attributes if _sees(model, Located) else {}
-            annotations.append(Annotation(found, None, {key: said[key] for key in said if "localisation" in key}))
+            annotations.append(
+                Annotation(found, None, {key: said[key] for key in said if key.startswith("localisation")})
+            )
         return annotations
 
     def columns(self) -> Sequence[Column]:

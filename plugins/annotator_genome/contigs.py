@@ -6,7 +6,19 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from annotator.plugin import DataError, Fit, Note, Option, Options, Piece, Reader, Record, StreamReader, need_extra
+from annotator.plugin import (
+    DataError,
+    Fit,
+    Note,
+    Option,
+    Options,
+    Piece,
+    Reader,
+    Record,
+    StreamReader,
+    UsageError,
+    need_extra,
+)
 from annotator_genome.cds import Cds, Part
 from annotator_genome.proteins import with_protein
 from annotator_genome.sequences import Contig, contigs_of
@@ -22,10 +34,11 @@ CALL_GENES = Option(
 FEWEST_BASES, MOST_BASES = 20_000, 32_000_000  # From which Prodigal learns a genome's model.
 
 
-def _is_called_as(mode: str, options: Options) -> bool:
+def _check_flags(options: Options) -> None:
     if options["call_genes"]:
         need_extra("contigs", "--call-genes", "pyrodigal")
-    return options["call_genes"] == mode
+    if options["call_genes"] == "metagenome" and options["genetic_code"]:
+        raise UsageError("--call-genes metagenome chooses each contig's genetic code itself; leave out --genetic-code")
 
 
 class Contigs(StreamReader):
@@ -41,7 +54,8 @@ class Contigs(StreamReader):
         return Fit.NONE
 
     def is_asked_for(self, options: Options) -> bool:
-        return _is_called_as("genome", options)
+        _check_flags(options)
+        return options["call_genes"] == "genome"
 
     def read(self, lines: Iterator[tuple[int, str]], source: str, options: Options) -> Iterator[Record | Note]:
         contigs, size = [], 0
@@ -77,7 +91,7 @@ class Metagenome(Reader):
         return Fit.NONE
 
     def is_asked_for(self, options: Options) -> bool:
-        return _is_called_as("metagenome", options)
+        return options["call_genes"] == "metagenome"
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         finder = _finder(meta=True)

@@ -14,6 +14,8 @@ from annotator_proteins import MISSING, Missing
 
 LONGEST_ENTRY = 2_000_000_000  # Characters. The largest chromosomes that the INSDC takes need about as many.
 _CDS_LINE = re.compile(r"(?:FT   |     )CDS ")
+_NAME_INTO_LENGTH = re.compile(r"LOCUS +\S*[^\d\s]\d+ bp\b")
+_NO_ACCESSION = ("unknown", ".", "")
 
 
 class _FlatFile(StreamReader):
@@ -23,18 +25,16 @@ class _FlatFile(StreamReader):
     bulk = 8
     opening: ClassVar[str] = "LOCUS "
     parser: ClassVar[str] = "genbank"
+    of_proteins: ClassVar[bool] = False
 
     def read(self, lines: Iterator[tuple[int, str]], source: str, options: Options) -> Iterator[Record | Note]:
-        from Bio import SeqIO
-
         ids, found = Ids(), False
         for first, text, cds_lines in self._entries(lines, source):
             try:
-                with warnings.catch_warnings(action="ignore"):
-                    entry = SeqIO.read(text, self.parser)
-            except (ValueError, IndexError, KeyError, AssertionError) as error:
-                reason = f"a damaged entry, with {len(cds_lines):,} CDS: {' '.join(str(error).split())[:200]}"
-                yield Note(source, first, "", reason)
+                entry = self._parsed(text)
+            except RecordError as error:
+                found = True
+                yield Note(source, first, "", f"an entry with {len(cds_lines):,} CDS: {error}")
                 continue
             for one in self.proteins(entry, Record("", "", "", source, first), cds_lines, ids, options):
                 found = True
@@ -42,12 +42,29 @@ class _FlatFile(StreamReader):
         if not found:
             yield Remark(source, 0, "", "it has no CDS; --call-genes finds those of a prokaryote in its FASTA file")
 
+    def _parsed(self, text: io.StringIO) -> Any:
+        from Bio import SeqIO
+
+        if _NAME_INTO_LENGTH.match(text.readline()):
+            raise RecordError("its LOCUS name runs into its length, as Prokka writes long names; give the GFF3 instead")
+        text.seek(0)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                warnings.filterwarnings("error", "Expected sequence length")  # A lost line shifts all later genes.
+                entry = SeqIO.read(text, self.parser)
+        except (ValueError, IndexError, KeyError, AssertionError, Warning) as error:
+            raise RecordError(f"it is damaged: {' '.join(str(error).split())[:200]}") from None
+        if (entry.annotations.get("molecule_type") == "protein") != self.of_proteins:
+            raise RecordError("entries of bases and of residues are mixed here; give each kind its own file")
+        entry.id = entry.name if entry.id in _NO_ACCESSION else entry.id
+        return entry
+
     def proteins(
         self, entry: Any, place: Record, cds_lines: list[int], ids: Ids, options: Options
     ) -> Iterator[Record | Note]:
-        features = [one for one in entry.features if one.type == "CDS"]
+        features, bases = [one for one in entry.features if one.type == "CDS"], _letters(entry)
         for number, feature in enumerate(features):
-            given = {key: values[0] or "yes" for key, values in feature.qualifiers.items()}
+            given = {key: values[0] for key, values in feature.qualifiers.items()}
             line = cds_lines[number] if len(cds_lines) == len(features) else place.line
             if "pseudo" in given or "pseudogene" in given:
                 yield Skipped(place.source, line, given.get("locus_tag", ""), "pseudogene")
@@ -57,7 +74,7 @@ class _FlatFile(StreamReader):
             record = Record(id_, "", description_of(given), place.source, line)
             try:
                 cds = _cds_of(feature, entry.id, given)
-                yield with_protein(record, _protein_of(feature, entry, cds, given, options), cds)
+                yield with_protein(record, _protein_of(feature, bases, cds, given, options), cds)
             except RecordError as error:
                 yield record.note(str(error))
 
@@ -72,7 +89,8 @@ class _FlatFile(StreamReader):
             if not first:
                 if line.startswith("//") or _CDS_LINE.match(line):
                     raise DataError(f"{source}:{number}: this entry has no '{self.opening.strip()}' line")
-            elif line.strip() and text.write(line):
+            elif line.strip():
+                text.write(line)
                 cds_lines += [number] if _CDS_LINE.match(line) else []
                 if line.startswith("//"):
                     text.seek(0)
@@ -103,6 +121,7 @@ class Embl(GenBank):
 
 class GenPept(_FlatFile):
     name = "genpept"
+    of_proteins = True
 
     def fit(self, head: str, suffix: str) -> Fit:
         return Fit.CERTAIN if re.search(r"^LOCUS .*\d aa\b", head, re.MULTILINE) else Fit.NONE
@@ -140,15 +159,15 @@ def _cds_of(feature: Any, reference: str, given: dict[str, str]) -> Cds | None:
     return Cds(reference, parts, int(first_base) - 1, missing, may_end_in_codon, is_mixed)
 
 
-def _protein_of(feature: Any, entry: Any, cds: Cds | None, given: dict[str, str], options: Options) -> Translation:
+def _protein_of(feature: Any, bases: str, cds: Cds | None, given: dict[str, str], options: Options) -> Translation:
     """The file's own translation comes first, since it knows of RNA editing and of errors in the assembly."""
-    if "translation" in given:
+    if given.get("translation"):
         return Translation(given["translation"], _missing(feature.location) if feature.location else Missing())
-    if not (cds and entry.seq.defined):
+    if not feature.location:
+        raise RecordError("it has no translation, and its location cannot be read")
+    if not (cds and bases):
         raise RecordError("it has no translation, and its bases are not all in this entry")
     if not (code := given.get("transl_table", "0")).isdecimal():
         raise RecordError(f"there is no genetic code {code[:20]}")
-    if "letters" not in entry.annotations:  # Decoded once for all its genes.
-        entry.annotations["letters"] = _letters(entry)
     exceptions = "".join(feature.qualifiers.get("transl_except", ()))
-    return translated(cds, entry.annotations["letters"], int(code) or options["genetic_code"], exceptions)
+    return translated(cds, bases, int(code) or options["genetic_code"], exceptions)

@@ -13,6 +13,8 @@ from annotator_genome.cds import CODON, Cds, Part
 from annotator_proteins import Missing
 
 _GTF_ATTRIBUTE = re.compile(r'(\w+) +(?:"([^"]*)"|([^;"\s]+))')
+_QUOTED_CELL = re.compile(r'(?<![^\t])"([^\t]*)"(?=\t|\s*$)')
+_SPELLINGS = {"id": "ID", "name": "Name", "parent": "Parent"}
 _WITHOUT_NAMES = re.compile("exon|intron|start_codon|.*utr|.*match.*", re.IGNORECASE)
 Attributes = dict[str, str]
 
@@ -36,6 +38,11 @@ class Gene(NamedTuple):
     code: int | None
 
     @property
+    def number(self) -> int:
+        """That of its first line."""
+        return int(self.line.place.rpartition(":")[2])
+
+    @property
     def is_pseudogene(self) -> bool:
         return any(
             own.get("pseudo", "false").lower() != "false"
@@ -49,28 +56,34 @@ _KINDS = ("type", "biotype", "gene_biotype", "transcript_biotype", "gene_type", 
 
 
 class GeneFile:
-    """It reads the rows, each after its place, up to any sequences at their end.
+    """It reads the numbered rows up to any sequences at their end.
 
     Attributes:
-        first_of_fasta: The row that begins those, with its place.
+        first_of_fasta: The row that begins those, with its number.
     """
 
-    def __init__(self, rows: Iterable[tuple[str, str]]) -> None:
-        self.first_of_fasta: tuple[str, str] | None = None
+    def __init__(self, rows: Iterable[tuple[int, str]], source: str) -> None:
+        self.first_of_fasta: tuple[int, str] | None = None
         self._lines: dict[tuple[str, ...], list[GffLine]] = defaultdict(list)
         self._features: dict[str, Attributes] = {}
         self._derived: dict[str, list[Attributes]] = defaultdict(list)
         self._circles, self._codes, self._stops = dict[str, int](), dict[str, int](), set[str]()
         code = None
-        for place, row in rows:
+        for number, row in rows:
+            place = f"{source}:{number}"
+            if (row := _unquoted(row)).startswith(("LOCUS ", "ID   ")):
+                raise DataError(f"{place}: this is GenBank or EMBL, with its own bases; give it alone as the input")
             if row[:7].upper().startswith(("##FASTA", ">")):
-                self.first_of_fasta = place, row
+                self.first_of_fasta = number, row
                 break
             if row.lstrip().startswith("#"):
                 code = int(found[1]) if (found := re.search(r"transl_table=(\d\d?)", row)) else code
             elif row.strip() and (line := _parsed(row, place)):
                 self._add(line)
                 self._codes |= {line.reference: code} if code else {}
+        if alone := [own[0].place for (_, _, owner, *_), own in self._lines.items() if owner == own[0].place]:
+            message = "%s: %d CDS lines have no Parent, ID or transcript_id, so each is taken as a whole gene"
+            logging.getLogger("annotator").warning(message, alone[0], len(alone))
 
     def _add(self, line: GffLine) -> None:
         given = line.attributes
@@ -79,9 +92,11 @@ class GeneFile:
         if _is_cds(line.type):
             if line.strand not in ("+", "-") or line.phase not in ("0", "1", "2", "."):
                 raise DataError(f"{line.place}: a CDS has the strand + or -, and the phase 0, 1 or 2")
+            # Copies of a gene may share an ID, and NCBI gives many genes one stand-in for a transcript.
+            gene = given.get("locus_tag") or given.get("gene_id", "")
             for parent in given.get("Parent", "").split(","):
-                owner = parent or given.get("ID") or given.get("locus_tag") or line.place
-                self._lines[line.reference, parent, owner, given.get("protein_id", "")].append(line)
+                owner = parent or given.get("ID") or gene or line.place
+                self._lines[line.reference, parent, owner, gene, given.get("protein_id", "")].append(line)
         elif line.type == "stop_codon":
             self._stops.update(given.get("Parent", "").split(","))
         elif "ID" in given:
@@ -106,6 +121,11 @@ class GeneFile:
             id_ = own.get("Parent", "").split(",")[0]
 
 
+def _unquoted(row: str) -> str:
+    """A spreadsheet puts quotes around a cell that has some, or a comma."""
+    return _QUOTED_CELL.sub(lambda cell: cell[1].replace('""', '"'), row) if '"' in row else row
+
+
 def _is_cds(type_: str) -> bool:
     return type_.upper() in ("CDS", "SO:0000316")
 
@@ -123,7 +143,10 @@ def _parsed(row: str, place: str) -> GffLine | None:
         logging.getLogger("annotator").warning("%s; the line is skipped", error)
         return None
     is_gtf = len(columns) > 8 and re.match(r'\s*\w+ +["\w]', columns[8]) and not re.match(r"[^;\"]*=", columns[8])
-    return line._replace(attributes=_as_in_gff3(columns[8], line.type)) if is_gtf else line
+    if is_gtf:
+        return line._replace(attributes=_as_in_gff3(columns[8], line.type))
+    respelled = {_SPELLINGS.get(key.lower(), key): value for key, value in line.attributes.items()}
+    return line._replace(attributes=respelled | line.attributes)
 
 
 def _as_in_gff3(text: str, type_: str) -> Attributes:

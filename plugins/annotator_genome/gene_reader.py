@@ -22,12 +22,13 @@ from annotator.plugin import (
     text_file,
 )
 from annotator_genome.gene_file import Gene, GeneFile
-from annotator_genome.naming import ids_for
+from annotator_genome.naming import ids_for, is_gene
 from annotator_genome.proteins import Ids, description_of, with_protein
 from annotator_genome.sequences import Contig, contigs_of
 from annotator_genome.translation import GENETIC_CODE, Translation, translated
 
 _FEATURE = re.compile(r"^[^#\t\n]+\t[^\t\n]*\t([^\t\n]+)\t\S+\t\S+\t[^\t\n]*\t[-+.?]\t", re.MULTILINE)
+FEWEST_STOPPED = 10  # So many genes with inner stops, if they are half of all, stop the run.
 _OF_GENOMES = {"cds", "gene", "mrna", "transcript", "exon", "chromosome", "contig", "scaffold", "supercontig"}
 
 
@@ -47,36 +48,34 @@ class GenesAndGenome(StreamReader):
         return options["genome"] is not None
 
     def read(self, lines: Iterator[tuple[int, str]], source: str, options: Options) -> Iterator[Record | Note]:
-        file = GeneFile((f"{source}:{number}", row) for number, row in lines)
+        file = GeneFile(lines, source)
         if not (genes := _distinct(file.genes())):
             if options["genome"] and file.first_of_fasta:
                 raise UsageError(f"--genome goes with genes in GFF3 or GTF as the input, and {source} has none")
             yield Remark(source, 0, "", "it has no CDS lines")
             return
-        coding = [gene for gene in genes if not gene.is_pseudogene]
         if path := options["genome"]:
             with text_file(path) as fasta:
-                proteins = _proteins(coding, contigs_of(enumerate(fasta, 1), shown(path)), shown(path), options)
-            for _ in lines:
-                pass  # Only at its end does a damaged file show what it is.
+                proteins = _proteins(genes, contigs_of(enumerate(fasta, 1), shown(path)), shown(path), options)
+            for number, row in lines:
+                if _FEATURE.match(row):
+                    raise DataError(f"{source}:{number}: genes follow the sequences; give each file by itself")
         elif file.first_of_fasta:
-            rest = chain([(_line_of(file.first_of_fasta[0]), file.first_of_fasta[1])], lines)
-            proteins = _proteins(coding, contigs_of(rest, source), source, options)
+            proteins = _proteins(genes, contigs_of(chain([file.first_of_fasta], lines), source), source, options)
         else:
             raise UsageError(
-                f"{source} has genes and no bases; add --genome FASTA, or give the proteins, with --genome-gff {source}"
+                f"{source} has genes and no bases; give it as the input and add --genome FASTA, "
+                f"or give the proteins, with --genome-gff {source}"
             )
         ids = Ids()
-        for gene in genes:
-            record = Record(ids.free(ids_for(gene)), "", _description(gene), source, _line_of(gene.line.place))
-            if (protein := proteins.get(id(gene))) is None:
+        for gene, protein in zip(genes, proteins, strict=True):
+            record = Record(ids.free(ids_for(gene)), "", _description(gene), source, gene.number)
+            if gene.is_pseudogene:
                 yield Skipped(source, record.line, record.id, "pseudogene")
+            elif isinstance(protein, RecordError):
+                yield record.note(str(protein))
             else:
-                yield record.note(protein) if isinstance(protein, str) else with_protein(record, protein, gene.cds)
-
-
-def _line_of(place: str) -> int:
-    return int(place.rpartition(":")[2])
+                yield with_protein(record, protein, gene.cds)
 
 
 def _distinct(genes: Iterable[Gene]) -> list[Gene]:
@@ -92,31 +91,42 @@ def _description(gene: Gene) -> str:
     for own in (gene.attributes, *gene.relatives):
         given = own | given
     product = given.get("product") or given.get("description", "")
-    return description_of(given | {"product": product, "gene": given.get("gene") or given.get("gene_name", "")})
+    # Ensembl has a gene's symbol as its Name, where others repeat an id.
+    names = (own.get("Name", "") for own in gene.relatives if is_gene(own) and "gene_id" in own)
+    symbol = given.get("gene") or given.get("gene_name") or next(names, "")
+    return description_of(given | {"product": product, "gene": symbol})
 
 
 def _proteins(
     genes: list[Gene], contigs: Iterator[Contig], source: str, options: Options
-) -> dict[int, Translation | str]:
-    """By each gene's identity, its protein or why it has none. One contig is in memory at a time."""
-    waiting: dict[str, list[Gene]] = defaultdict(list)
-    for gene in genes:
-        waiting[gene.cds.reference].append(gene)
-    proteins: dict[int, Translation | str] = {}
+) -> list[Translation | RecordError]:
+    """Each gene's protein, or why it has none. One contig is in memory at a time."""
+    waiting: dict[str, list[int]] = defaultdict(list)
+    for index, gene in enumerate(genes):
+        waiting[gene.cds.reference].append(index)
+    found: dict[int, Translation | RecordError] = {}
+    example = ""
     for contig in contigs:
-        for gene in waiting.pop(contig.id, ()):
-            proteins[id(gene)] = _protein(gene, contig, options)
-    if genes and not proteins:
+        found |= {index: _protein(genes[index], contig, options) for index in waiting.pop(contig.id, ())}
+        example = example or contig.id
+    if not found:
         reference = genes[0].cds.reference
-        raise DataError(f"the genes are on sequences such as '{reference}', and {source} has such as '{contig.id}'")
-    return proteins | {id(gene): f"{source} has no sequence '{name}'" for name, own in waiting.items() for gene in own}
+        raise DataError(f"the genes are on sequences named like '{reference}', and those of {source} like '{example}'")
+    coding = [one for index, one in found.items() if isinstance(one, Translation) and not genes[index].is_pseudogene]
+    if (stopped := sum("*" in one.protein for one in coding)) >= max(len(coding) / 2, FEWEST_STOPPED):
+        raise DataError(
+            f"{stopped:,} of {len(coding):,} genes have inner stops in {source}; "
+            "it may be another assembly, or they need --genetic-code"
+        )
+    found |= {index: RecordError(f"{source} has no sequence '{name}'") for name in waiting for index in waiting[name]}
+    return [found[index] for index in range(len(genes))]
 
 
-def _protein(gene: Gene, contig: Contig, options: Options) -> Translation | str:
+def _protein(gene: Gene, contig: Contig, options: Options) -> Translation | RecordError:
     if not (code := gene.attributes.get("transl_table", "0")).isdecimal():
-        return f"there is no genetic code {code[:20]}"
+        return RecordError(f"there is no genetic code {code[:20]}")
     chosen, exceptions = int(code) or gene.code or options["genetic_code"], gene.attributes.get("transl_except", "")
     try:
         return translated(gene.cds, contig.bases, chosen, exceptions, gene.has_stop)
     except RecordError as error:
-        return str(error)
+        return error.with_traceback(None)  # A traceback would keep the contig in memory.

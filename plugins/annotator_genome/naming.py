@@ -14,8 +14,11 @@ from annotator.plugin import Record
 from annotator_genome.cds import Cds
 from annotator_genome.gene_file import Attributes, Gene
 
-_PREFIX = re.compile(r"^(gnl\|[^|]*\||uniprot[^:]*:|(cds|m?rna|transcript|protein|gene|pac)[-:._])", re.IGNORECASE)
-_SUFFIX = re.compile(r"([-:._](cds\.?\d*|mrna|pep|protein|p\d*))+$", re.IGNORECASE)
+_MAKERS_PREFIX = re.compile(r"^(gnl\|[^|]*\||uniprot[^:]*:|(cds|m?rna|transcript|protein|gene|pac)[-:])", re.IGNORECASE)
+# Before a bare number such a word is part of the name, as in gene_12 and mRNA_12.
+_PREFIX = re.compile(rf"{_MAKERS_PREFIX.pattern}|^(cds|m?rna|transcript|protein|gene)[._](?!\d+$)", re.IGNORECASE)
+_SUFFIX = re.compile(r"([-:._](cds\.?\d*|mrna|pep|protein|p1?))+$", re.IGNORECASE)
+_STAND_IN = re.compile("(unassigned|unknown)_transcript")
 _VERSION = re.compile(r"\.\d+$")
 _NCBI_CDS = re.compile(r"^lcl\|.*_prot_(.*)_\d+$")
 _IN_DESCRIPTION = re.compile(r"\b(?:protein_id|transcript|parent|pacid|locus_tag)[=:]([^\s;\]]+)")
@@ -39,7 +42,7 @@ def _values(given: Attributes, keys: Iterable[str]) -> list[str]:
     return [given[key] for key in keys if given.get(key)]
 
 
-def _is_gene(relative: Attributes) -> bool:
+def is_gene(relative: Attributes) -> bool:
     return relative["type"].lower().endswith("gene")
 
 
@@ -56,7 +59,7 @@ def _ranked_names(gene: Gene) -> Iterator[tuple[Rank, str]]:
         yield Rank.PROTEIN, name
     yield from ((Rank.TRANSCRIPT, name) for name in (*_as_in_prodigal(gene), *_values(given, _OF_FEATURE)))
     for own in gene.relatives:
-        yield from ((Rank.GENE if _is_gene(own) else Rank.TRANSCRIPT, name) for name in _values(own, _OF_FEATURE))
+        yield from ((Rank.GENE if is_gene(own) else Rank.TRANSCRIPT, name) for name in _values(own, _OF_FEATURE))
     yield from ((Rank.GENE, name) for own in (given, *gene.relatives) for name in _values(own, _OF_GENE))
 
 
@@ -66,10 +69,10 @@ def ids_for(gene: Gene) -> list[str]:
     version = "".join(f".{one}" for one in _values(given, ("protein_version", "version"))[:1])
     proteins = [f"{one}{version}" for one in _values(given, _OF_PROTEIN[:2])]
     proteins += [own["ID"] for own in relatives if "Derives_from" in own]
-    transcripts = [own["ID"] for own in relatives if not _is_gene(own) and "unassigned" not in own["ID"]]
+    transcripts = [own["ID"] for own in relatives if not is_gene(own) and not _STAND_IN.match(own["ID"])]
     names = [*proteins, *transcripts[:1], *_values(given, ["locus_tag"]), *_as_in_prodigal(gene)]
     names += [*_values(given, ("ID", "Parent")), f"{gene.cds.reference}_{gene.line.start + 1}"]
-    return [_PREFIX.sub("", name) for name in names]
+    return [_MAKERS_PREFIX.sub("", name) for name in names]
 
 
 class Names:
@@ -90,7 +93,8 @@ class Names:
         said = [name for names in _IN_DESCRIPTION.findall(record.description[:2000]) for name in names.split(",")[::-1]]
         # Many number isoforms as others do versions, so two different endings never match.
         trials = [(name, rank) for name in (*own, *said) for rank in Rank]
-        trials += [(_VERSION.sub("", name), rank) for name in (*own, *said) for rank in Rank if rank < Rank.UNVERSIONED]
+        bare = (_VERSION.sub("", name) for name in (*own, *said))
+        trials += [(name, rank) for name in bare if name not in self.by_rank[Rank.UNVERSIONED] for rank in Rank]
         for name, rank in sorted(trials, key=lambda trial: max(trial[1], Rank.TRANSCRIPT)):
             if found := self.by_rank[rank].get(name):
                 return list(dict.fromkeys(found)), rank == Rank.PROTEIN

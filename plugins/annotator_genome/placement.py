@@ -37,8 +37,9 @@ class GenomeCoordinates(Step):
 
     def __init__(self, options: Options, tasks: Mapping[str, Task]) -> None:
         super().__init__(options, tasks)
-        self.source, rows = shown(options["genome_gff"]), lines_of(options["genome_gff"])
-        genes = list(GeneFile(rows).genes())
+        self.source = shown(options["genome_gff"])
+        rows = enumerate((row for _, row in lines_of(options["genome_gff"])), 1)
+        genes = list(GeneFile(rows, self.source).genes())
         for _ in rows:
             pass  # Only at its end does a damaged or piped file show what it is.
         if not genes:

@@ -15,6 +15,7 @@ from annotator_proteins import (
     ProteinTask,
     Stretch,
     missing_ends,
+    model_for_effort,
     note_effort,
     note_missing_ends,
     stays_small,
@@ -31,7 +32,7 @@ class Cascade(ProteinTask):
         """For each protein, where the language model should look, given the small network's posteriors by label."""
 
     def replacement(self, model: str, options: Options) -> str:
-        return f"{model}-esm" if model == self.default_model and options.get("effort") == "best" else model
+        return model_for_effort(self, model, options)
 
     def first_look(self, batch: Batch, model: Model) -> Lattice:
         return super().lattice_of(batch, model)

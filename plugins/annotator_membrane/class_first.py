@@ -12,31 +12,36 @@ from annotator.plugin import Decoded, Flags, Floats, Integers, Lattice, code_poi
 from annotator_membrane import confidence
 from annotator_membrane.topology import CLASSES, LABELS, class_of
 
-SURE = 0.9  # With so much of the rough estimate, the decoded class is the most probable one.
+SURE = 0.9  # With so much of the rough estimate, a class needs no exact sum.
 PHANTOM = 0.1  # A helix with a lower mean posterior is taken out, if some topology does without it.
 _LABELS_OF = {"GLOB": "IO", "SP": "SIO", "TM": "IOM", "SP+TM": "SIOM", "BETA": LABELS}
 
 
-def within_likeliest_class(decoded: Decoded, decoder: str) -> Decoded:
+def within_likeliest_class(decoded: Decoded, decoder: str, curves: Floats | None = None) -> Decoded:
     lattice, names = decoded.lattice, decoded.lattice.graph.labels
     letters = code_points("".join(names))[decoded.labels].tobytes().decode("utf-32-le")
     topologies = [letters[first:last] for first, last in pairwise(lattice.bounds.tolist())]
     found = np.array([CLASSES.index(class_of(one)) for one in topologies], int)
-    rough = confidence.of_classes(confidence.by_label(names, decoded.posteriors), lattice.bounds[:-1])
+    likeliest = class_chances(decoded, curves).argmax(axis=1)
     # A fragment may be decoded as the periplasmic part of a barrel that has no strand.
     is_odd = _has_phantom(decoded) | np.array(["P" in one and "B" not in one for one in topologies], bool)
-    doubtful = np.flatnonzero(((rough[np.arange(len(found)), found] < SURE) | is_odd) & (decoded.log_z > -np.inf))
-    if not len(doubtful):
+    if not len(wrong := np.flatnonzero(((likeliest != found) | is_odd) & (decoded.log_z > -np.inf))):
         return decoded
-    likeliest = class_probabilities(lattice.only(doubtful), decoded.log_z[doubtful]).argmax(axis=1)
-    is_wrong = (likeliest != found[doubtful]) | is_odd[doubtful]
-    if not is_wrong.any():
-        return decoded
-    again = _decoded_within(lattice.only(doubtful[is_wrong]), likeliest[is_wrong], decoder)
+    again = _decoded_within(lattice.only(wrong), likeliest[wrong], decoder)
     has_path = np.repeat(again.log_z > -np.inf, np.diff(again.lattice.bounds))
     labels = decoded.labels.copy()
-    labels[lattice.positions_of(doubtful[is_wrong])[has_path]] = again.labels[has_path]
+    labels[lattice.positions_of(wrong)[has_path]] = again.labels[has_path]
     return decoded._replace(labels=labels)
+
+
+def class_chances(decoded: Decoded, curves: Floats | None) -> Floats:
+    """`[protein, class]`, through a model's calibration if it has one. The class is chosen by what is stated of it."""
+    lattice = decoded.lattice
+    raw = confidence.of_classes(confidence.by_label(lattice.graph.labels, decoded.posteriors), lattice.bounds[:-1])
+    if len(doubtful := np.flatnonzero((raw.max(axis=1) < SURE) & (decoded.log_z > -np.inf))):
+        raw[doubtful] = class_probabilities(lattice.only(doubtful), decoded.log_z[doubtful])
+    curve = np.tile(len(LABELS) + np.arange(len(CLASSES)), len(raw))
+    return confidence.calibrated(raw.ravel(), curve, curves).reshape(raw.shape)
 
 
 def class_probabilities(lattice: Lattice, log_z: Floats) -> Floats:

@@ -59,11 +59,9 @@ class Mature(_Signals):
     also_named = (".faa", ".fasta", ".fa", ".pep")
 
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
-        letters = result.letters()
-        start = max(
-            (one.end for one in result.features if one.type in ("signal_peptide", "transit_peptide")), default=0
-        )
-        end = min((one.end for one in result.features_of("gpi_anchor")), default=len(letters))
+        # The labels, since --min-score takes features away and leaves the protein as it is.
+        letters, labels = result.letters(), result.labels.get("sorting", "")
+        start, end = len(labels) - len(labels.lstrip("SLTMP")), labels.rfind("W") + 1 or len(letters)
         if start >= end:  # A fragment may end within its signal.
             return ""
         return fasta_entry(result.id, f"{result.description or ''} [mature={start + 1}-{end}]", letters[start:end])

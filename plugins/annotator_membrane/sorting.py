@@ -110,12 +110,15 @@ class Sorting(Cascade):
     def stretches(self, batch: Batch, posteriors: Mapping[str, Floats], model: Model) -> list[list[Stretch]]:
         return candidates.of_sorting(batch, posteriors)
 
-    def decode_lattice(self, lattice: Lattice, decoder: str) -> Decoded:
+    def decode_lattice(self, lattice: Lattice, model: Model, decoder: str) -> Decoded:
         """The first and last labels say what each end has. The likeliest are chosen, and then the best sites."""
-        decoded = super().decode_lattice(lattice, decoder)
-        ends = np.concatenate([lattice.bounds[:-1], lattice.bounds[1:] - 1])
-        allowed = np.ones_like(decoded.posteriors, bool)
+        decoded = super().decode_lattice(lattice, model, decoder)
+        firsts, lasts = lattice.bounds[:-1], lattice.bounds[1:] - 1
+        ends, allowed = np.concatenate([firsts, lasts]), np.ones_like(decoded.posteriors, bool)
         allowed[ends] = np.eye(len(LABELS), dtype=bool)[decoded.posteriors[ends].argmax(axis=1)]
+        # Lipoprotein and Tat signals are prokaryotes', and GPI anchors eukaryotes'.
+        clash = allowed[firsts][:, [*map(LABELS.index, "LT")]].any(axis=1) & allowed[lasts, LABELS.index("G")]
+        allowed[lasts[clash]] = np.array(list(LABELS)) == "R"
         if decoder != "viterbi" or allowed[ends, decoded.labels[ends]].all():
             return decoded
         states = lattice.masked(allowed).best_paths()

@@ -32,7 +32,7 @@ from annotator.plugin import (
 )
 from annotator_membrane import candidates, confidence, hand_over
 from annotator_membrane.cascade import Cascade, on_demand
-from annotator_membrane.class_first import within_likeliest_class
+from annotator_membrane.class_first import class_chances, within_likeliest_class
 from annotator_membrane.columns import OF_TOPOLOGY
 from annotator_membrane.known import uniprot_label, with_doubts
 from annotator_membrane.topology import CLASSES, LABELS, LEAST_OVERLAP, class_of, is_correct
@@ -148,10 +148,12 @@ class Membrane(Cascade):
                     stretches.clear()
         return found
 
-    def decode_lattice(self, lattice: Lattice, decoder: str) -> Decoded:
+    def decode_lattice(self, lattice: Lattice, model: Model, decoder: str) -> Decoded:
         """The other decoders stay as they are defined, so that they can be compared."""
-        decoded = super().decode_lattice(lattice, decoder)
-        return within_likeliest_class(decoded, decoder) if decoder == "label-viterbi" else decoded
+        decoded = super().decode_lattice(lattice, model, decoder)
+        if decoder != "label-viterbi":
+            return decoded
+        return within_likeliest_class(decoded, decoder, model.parts.get("calibration"))
 
     def fit_parts(
         self, model: Model, records: Sequence[Record], held_out: Sequence[Record], options: Options
@@ -177,9 +179,9 @@ class Membrane(Cascade):
         classes = [class_of(annotation.labels or "") for annotation in annotations]
         posteriors = confidence.by_label(decoded.lattice.graph.labels, decoded.posteriors)
         chosen = np.array([CLASSES.index(name) for name in classes], int)
-        raw = confidence.of_classes(posteriors, starts)[np.arange(len(chosen)), chosen]
+        by_class = class_chances(decoded, model.parts.get("calibration"))
         numbers = {
-            "membrane_confidence": confidence.calibrated(raw, len(LABELS) + chosen, model.parts.get("calibration")),
+            "membrane_confidence": by_class[np.arange(len(chosen)), chosen],
             "helix_residues": np.add.reduceat(posteriors["M"], starts, dtype=np.float64),
             "helix_residues_in_first_60": np.add.reduceat(
                 posteriors["M"] * (batch.starts < 60), starts, dtype=np.float64

@@ -13,7 +13,7 @@ from annotator_proteins.alphabet import (
 )
 from annotator_proteins.calibration import fitted_curve, through_curves
 from annotator_proteins.columns import PROTEIN_COLUMNS
-from annotator_proteins.effort import EFFORT, note_effort, stays_small
+from annotator_proteins.effort import EFFORT, model_for_effort, note_effort, stays_small
 from annotator_proteins.esm import Esm
 from annotator_proteins.fragments import FRAGMENTS, MISSING, Missing, missing_ends, note_missing_ends
 from annotator_proteins.language_model import LANGUAGE_MODEL, LanguageModel
@@ -29,8 +29,8 @@ __all__ = [
     "ORGANISM", "PROFILE", "PROFILES", "PROKARYOTES", "PROTEIN_COLUMNS", "PROTEIN_OPTIONS", "STANDARD",
     "UNCERTAIN_ENDS", "UNPLACED", "Esm", "LanguageModel", "Missing", "Profile", "ProteinTask", "Residues", "Stretch",
     "check_protein_file", "class_members", "clean_protein", "fitted_curve", "looks_like_bases", "merged",
-    "missing_ends", "mixtures", "note_effort", "note_missing_ends", "note_organism", "organism_of",
-    "stays_small", "substituted", "symbols_of", "through_curves",
+    "missing_ends", "mixtures", "model_for_effort", "note_effort", "note_missing_ends", "note_organism",
+    "organism_of", "stays_small", "substituted", "symbols_of", "through_curves",
 ]  # fmt: skip
 
 

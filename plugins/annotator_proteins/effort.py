@@ -1,6 +1,6 @@
 """How much time a run spends on language models."""
 
-from annotator.plugin import Option, Options, Record, Slot
+from annotator.plugin import Option, Options, Record, Slot, Task
 
 EFFORT = Option(
     "effort",
@@ -11,6 +11,11 @@ EFFORT = Option(
 )
 LONGEST_HANDED_OVER = 100_000  # Twice the longest known protein. A second look would not fit a worker's memory.
 _IS_FAST = Slot[bool]("fast effort")
+
+
+def model_for_effort(task: Task, model: str, options: Options) -> str:
+    """For `Task.replacement`: under `--effort best`, a default model gives way to its twin on ESM-2."""
+    return f"{model}-esm" if model == task.default_model and options.get("effort") == "best" else model
 
 
 def note_effort(record: Record, options: Options) -> None:

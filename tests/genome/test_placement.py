@@ -200,5 +200,9 @@ def test_one_rule_tells_the_isoforms_of_every_maker_apart(maker, tmp_path):
     assert [one.parts for one in found.genome] == [[(200, 218)]]
 
 
-def test_another_isoform_does_not_stand_in(place):
-    assert "no CDS in g.gff3 has this id" in place("AT1G1.2", "1 21 . + 0 Parent=AT1G1.1").err
+@pytest.mark.parametrize(
+    ("id_", "attributes"),
+    [("AT1G1.2", "Parent=AT1G1.1;gene_id=AT1G1"), ("g1.p2", "Parent=g1.p1"), ("gene_12", "Parent=mRNA_12")],
+)
+def test_another_isoform_or_gene_does_not_stand_in(place, id_, attributes):
+    assert "no CDS in g.gff3 has this id" in place(id_, f"1 21 . + 0 {attributes}").err

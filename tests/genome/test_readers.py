@@ -103,7 +103,7 @@ def test_mistakes_with_a_genome_name_their_cause(cli, tmp_path):
     assert cli("annotate", "g.gtf", "--genome", "right.fna", *QUICK, "--format", "fasta").out == ">t\nMKEEPL\n"
     for arguments, cause in {
         ("g.gtf",): "add --genome FASTA",
-        ("g.gtf", "--genome", "other.fna"): "such as 'chr1', and other.fna has such as '1'",
+        ("g.gtf", "--genome", "other.fna"): "like 'chr1', and those of other.fna like '1'",
         ("g.gtf", "--genome", "p.faa"): "p.faa:1: 'chr1' is not a sequence of bases",
         ("p.faa", "--genome", "right.fna"): "--genome goes with genes",
         ("right.fna",): "--call-genes",
@@ -187,3 +187,77 @@ def test_called_genes_translate_back(mode, data, tmp_path):
         [(start, end)], is_forward = one.genome[0].parts, one.genome[0].strand == "+"
         coding = bases[start:end] if is_forward else bases[start:end].reverse_complement()
         assert coding.translate()[1:] == one.sequence[1:]
+
+
+TWO_EXONS = "ATGAAAGAAnnnnnGAACCGCTGTAA"
+
+
+@pytest.mark.parametrize(
+    "attributes",
+    ['"gene_id ""g""; transcript_id ""t"";"', '"Parent=t;Note=a,b"', "parent=t", "id=c;PARENT=t"],
+)
+def test_exons_stay_together_however_the_file_was_saved(genes, attributes):
+    [found] = read(genes(TWO_EXONS, f"1 9 + 0 {attributes}", f"15 26 + 0 {attributes}"))
+    assert (found.id, found.sequence) == ("t", "MKEEPL")
+
+
+def test_exons_that_nothing_joins_get_a_warning(genes, caplog):
+    assert len(read(genes(TWO_EXONS, "1 9 + 0 Name=a", "15 26 + 0 Name=a"))) == 2
+    assert "genes.gff3:2: 2 CDS lines have no Parent" in caplog.text
+
+
+@pytest.mark.parametrize("attributes", ['gene_id "{}"; transcript_id "unknown_transcript_1";', "ID=c;locus_tag={}"])
+def test_two_genes_are_never_fused(genes, attributes):
+    found = read(genes(GENE_BASES * 2, f"1 21 + 0 {attributes.format('a')}", f"22 42 + 0 {attributes.format('b')}"))
+    assert [one.sequence for one in found] == ["MKEEPL"] * 2
+
+
+@pytest.mark.parametrize(("name", "id_"), [("mRNA_1", "mRNA_1"), ("Protein_kinase", "Protein_kinase"), ("rna-X", "X")])
+def test_a_users_own_id_stays(genes, name, id_):
+    assert list(proteins_of(genes(GENE_BASES, f"1 21 + 0 Parent={name}"))) == [id_]
+
+
+def test_genes_that_do_not_fit_the_bases_stop_the_run(genes):
+    path = genes("ATGTAAAAATAA" * 10, *(f"{at + 1} {at + 12} + 0 ID=p{at}" for at in range(0, 120, 12)))
+    with pytest.raises(annotator.DataError, match="10 of 10 genes have inner stops"):
+        read(path)
+
+
+def test_genes_after_the_sequences_are_not_lost(genes, tmp_path):
+    (path := genes(GENE_BASES, "1 21 + 0 ID=p")).write_text(path.read_text() * 2)
+    (tmp_path / "g.fna").write_text(f">c\n{GENE_BASES}\n")
+    with pytest.raises(annotator.DataError, match=r"genes\.gff3:7: genes follow"):
+        read(path, genome=tmp_path / "g.fna")
+
+
+ENTRY = f"""LOCUS       contig                    21 bp    DNA     linear   UNK 01-JAN-2020
+ACCESSION   unknown
+FEATURES             Location/Qualifiers
+     CDS             1..21
+                     /product=""
+                     /translation=""
+ORIGIN
+        1 {GENE_BASES}
+//
+"""
+
+
+def test_what_a_flat_file_leaves_empty_is_not_read_as_text(tmp_path):
+    (tmp_path / "a.gbk").write_text(ENTRY)
+    [found] = read(tmp_path / "a.gbk")
+    assert (found.id, found.description, found.sequence, GENE[found].reference) == ("contig_1", "", "MKEEPL", "contig")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (" 21 bp", " 81 bp", "Expected sequence length 81"),
+        ("contig                    21", "NODE_1_length_21_cov_10.521", "runs into its length"),
+        ("21 bp    DNA", "21 aa       ", "bases and of residues are mixed"),
+        ("1..21", "1-21", "location cannot be read"),
+    ],
+)
+def test_a_bad_entry_is_rejected_with_its_cause(tmp_path, old, new, cause):
+    (tmp_path / "a.gbk").write_text(ENTRY + ENTRY.replace(old, new))
+    good, bad = read(tmp_path / "a.gbk")
+    assert good.sequence == "MKEEPL" and cause in bad.reason
