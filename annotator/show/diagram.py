@@ -1,5 +1,6 @@
 """A sequence's features and posteriors, as SVG. The report, notebooks and `plot` all show this one drawing."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from annotator.errors import UsageError
 from annotator.files import PathLike, check_writable, complete_file, suffix_of
 from annotator.records import Feature, Result
 from annotator.registry import plugins
-from annotator.show.markup import caption, escaped, is_counted, is_link, look_of, spaced, wording
+from annotator.show.markup import caption, escaped, is_counted, is_link, look_of, spaced, title_of, wording
 
 WIDTH, LEFT, RIGHT = 900, 44, 880
 LANE, NARROW_LANE, ARCS, CURVES = 56, 20, 46, 80  # Heights.
@@ -41,7 +42,9 @@ class _Canvas:
         return self.legend.setdefault(type_, escaped(look_of(task, type_).colour))
 
     def arcs(self, links: Sequence[Feature]) -> None:
-        self.y += ARCS
+        """A score stands above its arc, where there is room."""
+        self.y += ARCS + 6
+        scored: deque[tuple[float, float]] = deque(maxlen=200)  # More than fit, so the time stays linear.
         for link in links:
             left, right = self.x(link.start + 0.5), self.x(link.end - 0.5)
             rise = min(ARCS - 2, 8 + 2 * (right - left) ** 0.5)
@@ -50,6 +53,10 @@ class _Canvas:
                 f'fill="none" stroke="{self.colour(link.task, link.type)}" stroke-width="1.8"{_weakness(link)}>'
                 f"<title>{caption(link)}</title></path>"
             )
+            x, y = round((left + right) / 2, 1), round(self.y - rise - 2)
+            if link.score is not None and all(abs(x - at) > 4 * DIGIT or abs(y - top) > 9 for at, top in scored):
+                scored.append((x, y))
+                self.text(x, y, f"{link.score:.2f}", SMALL)
         self.numbers((at + 0.5, at + 1) for link in links for at in (link.start, link.end - 1))
 
     def numbers(self, places: Iterable[tuple[float, int]]) -> None:
@@ -88,7 +95,7 @@ class _Canvas:
             self.box(left, right, top, height, f'fill="{self.colour(one.task, one.type)}"{opacity}', caption(one))
             if one.score is not None and is_counted(one.type):
                 self.score(one, left, right, top + height / 2, height)
-        self.y += lane
+        self.y += lane * (1 - min(look.low for look in looks))
         borders = ((one.start, one.end - 1) for one in features if is_counted(one.type))
         self.numbers({(at + 0.5, at + 1) for ends in borders for at in ends})
 
@@ -148,7 +155,8 @@ def _weakness(link: Feature) -> str:
     """A link is paler the lower its score, and dashed if it is more likely wrong than right."""
     if link.score is None:
         return ""
-    return f' stroke-opacity="{0.3 + 0.7 * link.score:.2f}"' + ' stroke-dasharray="4 3"' * (link.score < 0.5)
+    dashes = ' stroke-dasharray="4 3"' if link.score < 0.5 else ""
+    return f' stroke-opacity="{0.3 + 0.7 * link.score:.2f}"{dashes}'
 
 
 def _round_numbers() -> Iterator[int]:
@@ -172,10 +180,11 @@ def diagram(result: Result, titled: bool = True) -> str:
             canvas.posteriors(task, named, places)
     canvas.axis()
     canvas.key()
+    if classes := [name for name in wording().shown if isinstance(result.attributes.get(name), str)]:
+        canvas.note(". ".join(f"{title_of(name)}: {spaced(result.attributes[name])}" for name in classes)[:140] + ".")
     if any(one.score is not None for one in result.features):
-        canvas.note(
-            "A feature is paler the lower its score." + " A dashed arc is more likely wrong than right." * bool(links)
-        )
+        of_arcs = " A dashed arc is more likely wrong than right." if links else ""
+        canvas.note(f"A feature is paler the lower its score.{of_arcs}")
     height = round(canvas.y + 10)
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}" '

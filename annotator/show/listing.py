@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from annotator.formats.rows import cell_of, columns_of
 from annotator.records import Result
 from annotator.registry import plugins
-from annotator.show.markup import is_counted, mention_of, title_of, wording
+from annotator.show.markup import count_of_spans, is_counted, mention_of, title_of, wording
 from annotator.tasks.columns import Column
 
 MOST_FURTHER, MOST_CHOICES = 40, 30
@@ -41,10 +42,10 @@ class Listing:
         further = list(self._further(table))[:MOST_FURTHER]
         cells = [[cell_of(column, result) for result in self.results] for column in (*table, *further)]
         shown = {"id", "description", "title", "length", "year", *wording().shown}
-        if texts or not shown.intersection(one.name for one in table[3:]):
+        if texts or not any(one.name in wording().shown for one in table):
             shown.update(one.name for one in further if one.counts)
         columns = [
-            _described(column, own, column.name in shown, bool(texts) or column in table)
+            _described(column, own, is_shown=column.name in shown, is_saved=bool(texts) or column in table)
             for column, own in zip((*table, *further), cells, strict=True)
         ]
         rows = [[*row, *_searched(result)] for result, *row in zip(self.results, *cells, strict=True)]
@@ -56,7 +57,7 @@ class Listing:
         types = Counter(one.type for result in self.results for one in result.features)
         for type_, _ in types.most_common():
             if is_counted(type_) and type_ not in counted:
-                yield Column.of_count(f"{type_}_count", type_)
+                yield Column(f"{type_}_count", int, partial(_count, type_), counts=type_)
         kinds: dict[str, set[type]] = {}
         for name, value in (pair for result in self.results for pair in result.attributes.items()):
             kinds.setdefault(name, set()).add(type(value))
@@ -65,9 +66,14 @@ class Listing:
                 yield Column.of_attribute(name, str if str in own else float)
 
 
+def _count(type_: str, result: Result) -> int:
+    return count_of_spans(result.features_of(type_))
+
+
 def _described(column: Column, cells: Sequence[Any], is_shown: bool, is_saved: bool) -> Mapping[str, Any]:
     values = {one for one in cells if one is not None}
-    has_classes = column.type is str and column.order and (column.choices or len(values) <= MOST_CHOICES)
+    is_free_text = column.name in ("id", "description", "title")
+    has_few_values = column.type is str and not is_free_text and len(values) <= min(MOST_CHOICES, len(cells) / 2)
     return {
         "name": column.name,
         "title": title_of(column.name),
@@ -77,7 +83,7 @@ def _described(column: Column, cells: Sequence[Any], is_shown: bool, is_saved: b
         "isSaved": is_saved,
         "isClass": bool(column.choices),
         "counts": column.counts,
-        "choices": sorted(values) if has_classes and (column.choices or 2 * len(values) <= len(cells)) else None,
+        "choices": sorted(values) if column.choices or has_few_values else None,
     }
 
 
@@ -85,5 +91,6 @@ def _searched(result: Result) -> list[Any]:
     if result.text is None:
         return []
     things = {(one.type, *mention_of(one)) for one in result.features}
-    named = sorted({words for _, key, name in things for words in (key, name) if words not in result.text})
+    text = result.text.casefold()
+    named = sorted({words for _, key, name in things for words in (key, name) if words.casefold() not in text})
     return ["\n".join([result.text, *named]), sorted({f"{type_}:{key}" for type_, key, _ in things})]

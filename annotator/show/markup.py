@@ -3,6 +3,7 @@
 import html
 import re
 import zlib
+from collections.abc import Iterable
 from functools import cache
 
 from annotator.records import Feature
@@ -10,7 +11,7 @@ from annotator.registry import plugins
 from annotator.tasks.task import Look
 from annotator.tasks.wording import Wording
 
-PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8e44ad", "#8a7400", "#666666")
+PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#8e44ad", "#666666", "#8a7400", "#56b4e9")
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -59,8 +60,17 @@ def is_counted(type_: str) -> bool:
 
 def mention_of(feature: Feature) -> tuple[str, str]:
     """What joins the mentions of one thing, and what to call it."""
-    given = feature.attributes or {}
-    return str(given.get("identifier") or feature.text or ""), str(given.get("name") or feature.text or "")
+    given, text = feature.attributes or {}, feature.text or ""
+    return str(given.get("identifier") or text.casefold()), str(given.get("name") or text)
+
+
+def count_of_spans(features: Iterable[Feature]) -> int:
+    """Where several models agree, that is one mention."""
+    return len({(one.start, one.end) for one in features})
+
+
+def first_of(count: int, most: int) -> str:
+    return f"{count:,}, of which the first {most} are listed" if count > most else f"{count:,}"
 
 
 def is_link(feature: Feature) -> bool:

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from annotator.formats.base import Account
 from annotator.records import Result
-from annotator.show.markup import escaped, is_counted, mention_of, spaced, title_of, wording
+from annotator.show.markup import count_of_spans, escaped, first_of, is_counted, mention_of, spaced, title_of, wording
 
 BARS, MOST_REJECTED = 13, 100
 MOST_NAMES = 200_000  # A count keeps at most so many names. Past that the rarer half goes, so memory stays flat.
@@ -37,9 +37,13 @@ class Overview:
         for name, value in result.attributes.items():
             if isinstance(value, str) and name != "original_id":
                 self._count(self.classes[name], value)
-        for type_, count in Counter(one.type for one in result.features).items():
-            self.per_record[type_][count] += 1
-        for (type_, key), name in {(one.type, (own := mention_of(one))[0]): own[1] for one in result.features}.items():
+        for type_ in dict.fromkeys(one.type for one in result.features):
+            self.per_record[type_][count_of_spans(result.features_of(type_))] += 1
+        things: dict[tuple[str, str], str] = {}
+        for one in result.features:
+            key, name = mention_of(one)
+            things[one.type, key] = name
+        for (type_, key), name in things.items():
             if key:
                 self._count(self.mentions[type_], key)
             if name != key and len(self.names) < MOST_NAMES:
@@ -67,7 +71,11 @@ class Overview:
             (name for name in classes if name in wording().shown), key=lambda name: name not in wording().meanings
         )
         types = sorted(filter(is_counted, self.per_record), key=lambda type_: -self.per_record[type_].total())[:BARS]
-        main = "".join([*map(self._of_classes, first), *map(self._of_type, types)])
+        single = [one for one in types if set(self.per_record[one]) == {1} and not self.mentions.get(one)]
+        main = "".join([*map(self._of_classes, first), *(self._of_type(one) for one in types if one not in single)])
+        if single:
+            bars = [Bar(spaced(one), self.per_record[one][1], [(f"min.#{one}", 1)]) for one in single]
+            main += _chart("Records that have a", bars)
         others = "".join(self._of_classes(name) for name in classes if name not in first)
         if not (main and others):
             return f'<div class="charts">{main}{others}</div>'
@@ -86,19 +94,20 @@ class Overview:
 
     def _of_type(self, type_: str) -> str:
         if mentions := self.mentions.get(type_):
-            bars = [
-                Bar(self.names.get(key, key), count, [("mention", f"{type_}:{key}")], key if key in self.names else "")
-                for key, count in mentions.most_common(BARS)
-            ]
-            return _chart(f"Texts by {spaced(type_)} mentioned{' (at least)' * self.thinned}", bars)
+            bars = []
+            for key, count in mentions.most_common(BARS):
+                name = self.names.get(key, key)
+                bars.append(Bar(name, count, [("mention", f"{type_}:{key}")], "" if name.casefold() == key else key))
+            return _chart(f"Texts by {spaced(type_)} mentioned{' (at least)' if self.thinned else ''}", bars)
         return _chart(f"Records by {spaced(type_)} count", list(_histogram(self.per_record[type_], type_)))
 
 
 def account_of(account: Account | None, tasks: Sequence[str]) -> str:
-    if account is None:
+    left_out = [f"Left out by --keep: {account.left_out:,}."] if account and account.left_out else []
+    if not (account and account.models):  # That of `convert` is not of the run itself.
         return (
-            f"<p>Tasks: {escaped(', '.join(tasks) or 'not known')}. Saved results do not say which records were "
-            "rejected; <code>annotator report --summary FILE</code> adds that.</p>"
+            f"<p>Tasks: {escaped(', '.join(tasks) or 'not known')}. {''.join(left_out)} Saved results do not say which "
+            "records were rejected; <code>annotator report --summary FILE</code> adds that.</p>"
         )
     models = (
         f'<span title="SHA-256 {escaped(digest)}">{escaped(Path(name).name)}</span>'
@@ -106,12 +115,10 @@ def account_of(account: Account | None, tasks: Sequence[str]) -> str:
     )
     sentences = [f"Models: {', '.join(models)}."]
     sentences += (f"Skipped as {escaped(reason)}: {count:,}." for reason, count in account.skipped.items())
-    sentences += [f"Left out by --keep: {account.left_out:,}."] * bool(account.left_out)
+    sentences += left_out
     if not (rejected := account.rejected):
         return f"<p>{' '.join(sentences)} No record was rejected.</p>"
-    count = f"Rejected: {len(rejected):,}" + f", of which the first {MOST_REJECTED} are listed" * (
-        len(rejected) > MOST_REJECTED
-    )
+    count = f"Rejected: {first_of(len(rejected), MOST_REJECTED)}"
     notes = "".join(f"<li>{escaped(note)}" for note in rejected[:MOST_REJECTED])
     return f'<p>{" ".join(sentences)}</p><details id="rejected"><summary>{count}</summary><ul>{notes}</ul></details>'
 

@@ -24,6 +24,7 @@ from annotator.show.views import view
 MOST_RECORDS = 25_000
 MOST_BYTES = 60_000_000  # Of packed views and of texts. Past it, no more records are listed.
 CHUNK = 100
+PROMPT, TEXT_PROMPT = "Search, or type a condition such as length<300", 'Search the texts; "quotes" find whole words'
 
 
 class Report(NamedTuple):
@@ -55,6 +56,7 @@ def report_of(
         style=_resource("report.css"),
         headlines=overview.headlines(),
         account=account_of(account, list(listing.tasks)),
+        placeholder=escaped(TEXT_PROMPT if overview.are_texts else PROMPT),
         charts=overview.charts(),
         partial=partial if listed < overview.records else "",
         # No text can close the element.

@@ -28,5 +28,4 @@ class ReportWriter(StreamWriter):
     ) -> None:
         from annotator.show.report import report_of
 
-        known = account if account and account.models else None  # That of `convert` is not of the run itself.
-        file.write(report_of(results, options["report_title"], account=known).page.encode())
+        file.write(report_of(results, options["report_title"], account=account).page.encode())

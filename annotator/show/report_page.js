@@ -4,7 +4,7 @@ const byId = (id) => document.getElementById(id);
 const body = byId("records").tBodies[0];
 const stateNow = () => new URLSearchParams(location.hash.slice(1));
 const counted = (number) => number.toLocaleString("en");
-let found = [], page = 0, lastField = null;
+let found = [], shown = [], page = 0, lastField = null;
 
 function made(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -22,7 +22,10 @@ function go(change, field = null) {
 }
 
 function filter(change, field) {
-  go((state) => (["page", "open"].forEach((key) => state.delete(key)), change(state)), field);
+  go((state) => {
+    for (const key of ["page", "open"]) state.delete(key);
+    change(state);
+  }, field);
 }
 
 function put(state, key, values) {
@@ -51,25 +54,40 @@ function drawControls(state, filters) {
     if (input.type === "checkbox") input.checked = values.includes(input.value);
     else if (input.value !== (values[0] ?? "")) input.value = values[0] ?? "";
   }
-  const chips = filters.map(({ key, column }) => {
-    const sign = { "is.": ":", min: " \u2265", max: " \u2264" }[key.slice(0, 3)] ?? ":";
-    const words = `${column?.title ?? "Mentions"}${sign} ${state.getAll(key).join(", ").replaceAll("_", " ")}`;
-    const onclick = () => (filter((state) => state.delete(key)), byId("search").focus());
-    return made("button", { ariaLabel: `Remove the filter ${words}`, onclick }, `${words} \u00d7`);
+  const chip = (words, keys) => {
+    const onclick = () => {
+      filter((state) => keys.forEach((key) => state.delete(key)));
+      byId("search").focus();
+    };
+    return made("button", { ariaLabel: `Remove: ${words}`, onclick }, `${words} \u00d7`);
+  };
+  const chips = filters.map(({ key, kind, column }) => {
+    const sign = { min: " \u2265", max: " \u2264" }[kind] ?? ":";
+    return chip(`${column?.title ?? "Mentions"}${sign} ${state.getAll(key).join(", ").replaceAll("_", " ")}`, [key]);
   });
-  const read = termsOf(state).flatMap((one) => one.meaning ?? []).join(" and ");
-  byId("active").replaceChildren(...chips, read && `Read as ${read}. Put it in quotes to search for the text.`);
+  if (chips.length > 1) chips.push(chip("All filters", filters.map((one) => one.key)));
+  byId("active").replaceChildren(...chips, hintFor(state));
 }
 
+function hintFor(state) {
+  const terms = termsOf(state), read = terms.flatMap((one) => one.meaning ?? []).join(" and ");
+  if (!found.length && terms.some((one) => /[<>=]/.test(one.text ?? ""))) {
+    return `A condition can name these columns: ${columns.map((one) => one.name).join(", ")}.`;
+  }
+  return read && `Read as ${read}. Put it in quotes to search for the text.`;
+}
+
+// Clicks go round: ascending, descending, and no order.
 function header(column, sort) {
-  const isSorted = sort.column === column, next = (isSorted && sort.sign > 0 ? "-" : "") + column.name;
-  const button = made("button", { id: `sort-${column.index}`, onclick: () => filter((state) => state.set("sort", next)) }, column.title);
+  const isSorted = sort.column === column, next = !isSorted ? column.name : sort.sign > 0 ? `-${column.name}` : "";
+  const onclick = () => filter((state) => put(state, "sort", [next]));
+  const button = made("button", { id: `sort-${column.index}`, onclick }, column.title);
   const ariaSort = isSorted ? (sort.sign > 0 ? "ascending" : "descending") : null;
   return made("th", { ariaSort, className: column.isNumber ? "number" : "" }, button);
 }
 
-function line(index, shown, state) {
-  const id = rows[index][0], isOpen = state.get("open") === id, address = new URLSearchParams(state);
+function line(index, state) {
+  const id = rowNames[index], isOpen = state.get("open") === id, address = new URLSearchParams(state);
   address.set("open", id);
   const cells = shown.map((column) => {
     const value = rows[index][column.index] ?? "", isLong = !column.isNumber && !column.choices;
@@ -83,7 +101,10 @@ function line(index, shown, state) {
     const isSelecting = !getSelection().isCollapsed && event.target.tagName !== "A";
     if (event.ctrlKey || event.metaKey || event.shiftKey || isSelecting) return;
     event.preventDefault();
-    go((state) => (put(state, "open", isOpen ? [] : [id]), put(state, "page", page ? [page + 1] : [])));
+    go((state) => {
+      put(state, "open", isOpen ? [] : [id]);
+      put(state, "page", page ? [page + 1] : []);
+    });
   };
   return made("tr", { className: "record", onclick }, ...cells);
 }
@@ -101,15 +122,15 @@ async function drawView(index, width) {
 function draw() {
   const state = stateNow(), filters = filtersOf(state), sort = sortOf(state), focused = document.activeElement.id;
   found = selected(state);
-  const open = found.findIndex((index) => rows[index][0] === state.get("open"));
+  const open = found.findIndex((index) => rowNames[index] === state.get("open"));
   const last = Math.max(Math.ceil(found.length / PAGE) - 1, 0), asked = (parseInt(state.get("page")) || 1) - 1;
   page = open >= 0 ? Math.floor(open / PAGE) : Math.min(Math.max(asked, 0), last);
   const used = [sort, ...filters, ...termsOf(state)].map((one) => one.column);
-  const shown = columns.filter((one) => !one.index || (one.isShown && !one.isEmpty) || used.includes(one));
+  shown = columns.filter((one) => !one.index || (one.isShown && !one.isEmpty) || used.includes(one));
   const own = found.slice(page * PAGE, (page + 1) * PAGE), first = page * PAGE;
   drawControls(state, filters);
   byId("records").tHead.rows[0].replaceChildren(...shown.map((column) => header(column, sort)));
-  body.replaceChildren(...own.map((index) => line(index, shown, state)));
+  body.replaceChildren(...own.map((index) => line(index, state)));
   const range = `${counted(first + 1)} to ${counted(first + own.length)} of ${counted(found.length)}`;
   byId("status").textContent = found.length ? range : "nothing matches";
   // A disabled button would lose the focus.
@@ -120,8 +141,11 @@ function draw() {
 }
 
 function turn(button, step) {
-  const change = (state) => (state.delete("open"), state.set("page", page + 1 + step));
-  button.onclick = () => button.ariaDisabled === "true" || go(change);
+  button.onclick = () => {
+    if (button.ariaDisabled === "true") return;
+    filter((state) => state.set("page", page + 1 + step));
+    byId("list").scrollIntoView();
+  };
 }
 
 // A bar replaces the filters on its own column, and keeps the others.
@@ -133,18 +157,21 @@ byId("overview").onclick = (event) => {
   filter((state) => {
     const filters = filtersOf(wanted);
     for (const old of filtersOf(state)) if (filters.some((one) => one.column === old.column)) state.delete(old.key);
-    for (const { key, column } of filters) put(state, column ? `${key.split(".")[0]}.${column.name}` : key, wanted.getAll(key));
+    for (const { key, kind, column } of filters) put(state, column ? `${kind}.${column.name}` : key, wanted.getAll(key));
   });
   byId("skip").click();
 };
 
-byId("skip").onclick = () => (byId("list").scrollIntoView(), byId("search").focus({ preventScroll: true }));
+byId("skip").onclick = () => {
+  byId("list").scrollIntoView();
+  byId("search").focus({ preventScroll: true });
+};
 byId("search").oninput = () => filter((state) => put(state, "search", [byId("search").value]), byId("search"));
 turn(byId("previous"), -1);
 turn(byId("next"), 1);
 
 byId("download").onclick = () => {
-  const href = URL.createObjectURL(new Blob([csvOf(found)], { type: "text/csv" }));
+  const href = URL.createObjectURL(new Blob([csvOf(found, shown)], { type: "text/csv" }));
   made("a", { href, download: "records.csv" }).click();
 };
 
@@ -159,6 +186,10 @@ byId("copy").onclick = async () => {
 
 const filterable = columns.filter((one) => !one.isEmpty && (one.isNumber || one.choices));
 byId("filters").lastChild.append(...filterable.map(fieldset));
-onpopstate = () => ((lastField = null), draw());
+byId("list").onchange = () => (lastField = null); // Enter, or leaving a field, ends its step of the history.
+onpopstate = () => {
+  lastField = null;
+  draw();
+};
 draw();
 if (location.hash.length > 1) byId("list").scrollIntoView();

@@ -1,35 +1,53 @@
 """Results as HTML that needs no style sheet, for the report and for notebooks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 from annotator.records import Feature, Result
 from annotator.show.diagram import diagram
-from annotator.show.markup import Colours, caption, escaped, mention_of, spaced, title_of, wording
+from annotator.show.markup import (
+    Colours,
+    caption,
+    count_of_spans,
+    escaped,
+    first_of,
+    mention_of,
+    spaced,
+    title_of,
+    wording,
+)
 
 MOST_ROWS, MOST_VIEWS, MOST_UNDERLINES = 200, 5, 3
 
 
 def view(result: Result, titled: bool = True, colours: Colours | None = None) -> str:
-    facts = "; ".join(f"{escaped(title_of(name))}: <b>{escaped(one)}</b>" for name, one in result.attributes.items())
+    facts = _facts(result)
     if result.text is None:
         rows = [(spaced(one.type), one.start + 1, one.end, one.score) for one in result.features]
         figure = f'<figure style="margin:0;overflow-x:auto">{diagram(result, titled)}</figure>'
         listing = _listing("Features", ("Type", "First", "Last", "Score"), rows)
-        return f"{figure}<p>{facts}</p>{''.join(_chances_of_the_whole(result))}{listing}"
+        return f"{figure}{facts}{''.join(_chances_of_the_whole(result))}{listing}"
     colours = Colours() if colours is None else colours
     types = sorted({one.type for one in result.features})
     key = " ".join(f'<mark style="{_tint([colours[name]])}">{escaped(spaced(name))}</mark>' for name in types)
     title = f"<p><b>{escaped(result.id)}</b></p>" if titled else ""
     text = "".join(_marked(result.text, result.features, colours))
     listing = _listing("Things mentioned", ("Type", "Name", "Identifier", "As written", "Mentions"), _things(result))
-    return f'{title}<p style="white-space:pre-wrap;line-height:2">{text}</p><p>{key} {facts}</p>{listing}'
+    return f'{title}<div>{key}</div><p style="white-space:pre-wrap;line-height:2">{text}</p>{facts}{listing}'
 
 
 def first_views(results: Sequence[Result], summary: str) -> str:
     more = f"<p>These are the first {MOST_VIEWS} of {len(results):,} results.</p>" if len(results) > MOST_VIEWS else ""
     colours = Colours()
     return f"<pre>{escaped(summary)}</pre>{''.join(view(one, True, colours) for one in results[:MOST_VIEWS])}{more}"
+
+
+def _facts(result: Result) -> str:
+    def fact(name: str, value: object) -> str:
+        is_class = isinstance(value, str) and result.text is None and name != "original_id"
+        return f"<div>{escaped(title_of(name))}: <b>{escaped(spaced(value) if is_class else value)}</b></div>"
+
+    return f'<div style="columns:20em;margin:1em 0">{"".join(starmap(fact, result.attributes.items()))}</div>'
 
 
 def _chances_of_the_whole(result: Result) -> Iterator[str]:
@@ -45,19 +63,18 @@ def _things(result: Result) -> list[tuple[object, ...]]:
     groups: dict[tuple[str, str], list[Feature]] = {}
     for one in result.features:
         groups.setdefault((one.type, mention_of(one)[0]), []).append(one)
-    return [
-        (
-            *(spaced(type_), mention_of(own[0])[1], (own[0].attributes or {}).get("identifier")),
-            *("; ".join(dict.fromkeys(one.text or "" for one in own)), len(own)),
-        )
-        for (type_, _), own in sorted(groups.items(), key=lambda group: -len(group[1]))
-    ]
+    rows: list[tuple[object, ...]] = []
+    for own in sorted(groups.values(), key=count_of_spans, reverse=True):
+        first, spellings = own[0], "; ".join(dict.fromkeys(one.text or "" for one in own))
+        identifier = (first.attributes or {}).get("identifier")
+        rows.append((spaced(first.type), mention_of(first)[1], identifier, spellings, count_of_spans(own)))
+    return rows
 
 
 def _listing(title: str, header: Sequence[str], rows: Sequence[Iterable[object]]) -> str:
     head = "".join(f"<th>{name}</th>" for name in header)
     cells = ("".join(f"<td>{escaped('' if cell is None else cell)}</td>" for cell in row) for row in rows[:MOST_ROWS])
-    count = f"{title}: {len(rows):,}" + f", of which the first {MOST_ROWS} are listed" * (len(rows) > MOST_ROWS)
+    count = f"{title}: {first_of(len(rows), MOST_ROWS)}"
     table = f"<table><tr>{head}</tr>{''.join(f'<tr>{row}</tr>' for row in cells)}</table>"
     return f"<details><summary>{count}</summary>{table}</details>"
 

@@ -89,7 +89,7 @@ class Localisation(Task):
             "compartment_confidence": "Confidence in the compartment",
             "localisation": "Coarse location",
             "localisation_confidence": "Confidence in the coarse location",
-            "resembles": "Resembles the proteins of a",
+            "resembles": "Kind of organism that it resembles",
         },
         panels={
             "compartment": "Chance that it is found in each compartment",

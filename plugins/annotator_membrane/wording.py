@@ -8,11 +8,11 @@ TOPOLOGY_WORDING = Wording(
         "membrane_confidence": "Confidence in the class",
         "signal_probability": "Chance of a signal peptide",
         "cleavage_site": "Cleaved after residue",
-        "cleavage_probability": "Chance of that very site",
+        "cleavage_probability": "Chance of the exact cleavage site",
         "helices": "Transmembrane helices",
         "strands": "Transmembrane strands",
         "helix_residues": "Expected residues in helices",
-        "helix_residues_in_first_60": "Of those, in the first 60",
+        "helix_residues_in_first_60": "Expected helix residues in the first 60",
         "starts_inside": "Chance that it starts inside",
         "membrane_scored_by": "Topology scored by",
         "partial": "End that a fragment lacks",
@@ -22,7 +22,7 @@ TOPOLOGY_WORDING = Wording(
             "GLOB": "no signal peptide, and not in a membrane",
             "SP": "a signal peptide, and no membrane segment",
             "TM": "helices that cross a membrane",
-            "SP+TM": "a signal peptide, and such helices",
+            "SP+TM": "a signal peptide, and helices that cross a membrane",
             "BETA": "a barrel of strands in an outer membrane",
         }
     },
@@ -30,7 +30,7 @@ TOPOLOGY_WORDING = Wording(
         Headline(
             "membrane_class",
             ("SP",),
-            "are secreted from the cytoplasm: they have a signal peptide and span no membrane",
+            "are secreted: they have a signal peptide and span no membrane, though a lipid may anchor them to one",
         ),
         Headline(
             "membrane_class", ("TM", "SP+TM", "BETA"), "are in a membrane: they cross it with helices or as a barrel"
@@ -48,6 +48,7 @@ SORTING_WORDING = Wording(
         "transit_cleavage_site": "Transit peptide ends at",
         "gpi_site": "GPI anchor at residue",
         "gpi_probability": "Chance of the GPI anchor",
+        "gpi_anchor_count": "GPI anchors",
         "sorting_scored_by": "Signals scored by",
     },
     meanings={

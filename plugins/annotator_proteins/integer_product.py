@@ -55,7 +55,7 @@ def _product(pairs: Integers, row_scales: Floats, slabs: Integers, column_scales
     out = np.empty((len(pairs), len(bias)), np.float32)
     for slab in range(len(slabs)):
         for row in range(0, len(pairs), ROWS):
-            _store_tile(pairs, row, slabs, slab, out)  # type: ignore[call-arg]
+            _store_tile(pairs, row, slabs, slab, out)
     for row in range(len(row_scales)):
         sums, scale = out[row], row_scales[row]
         for column in range(len(bias)):

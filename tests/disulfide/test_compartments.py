@@ -3,7 +3,8 @@
 import pytest
 
 import annotator
-from annotator import Record
+from annotator import Feature, Record
+from annotator.plugin import Annotation, annotations_of
 from annotator_disulfide.advice import organism_advice
 from annotator_disulfide.locations import COMPARTMENTS, Location
 from annotator_disulfide.sites import ENVELOPE, ORGANELLES
@@ -59,7 +60,9 @@ def test_an_organism_rules_out_what_it_lacks(proteins, organism):
 def test_compartments_and_bonds_keep_to_the_signals(proteome):
     for one in annotator.annotate(proteome, effort="fast", jobs=1):
         compartment, labels = one.attributes["compartment"], one.labels["sorting"]
-        if one.attributes["signal_type"] != "none":
+        if one.attributes["signal_type"] in ("lipoprotein", "tat"):
+            assert "W" not in labels
+        if one.attributes["signal_type"] != "none" and one.attributes["membrane_class"] != "BETA":
             assert compartment not in ("cytoplasm", "nucleus", "mitochondrion", "plastid", "peroxisome")
         if "M" in one.labels["membrane"]:
             assert compartment not in ("cytoplasm", "extracellular", "periplasm")
@@ -73,6 +76,20 @@ def test_a_given_location_stands_and_an_unused_one_is_named(proteins, tmp_path):
     said = next(one.attributes for one in results if one.id == "IFNA2_HUMAN")
     assert (said["compartment"], said["localisation"], said["compartment_confidence"]) == ("golgi", "secretory", 1)
     assert ["nobody" in str(one) for one in results.summary.warnings] == [True]
+
+
+def test_a_bacteriums_given_inner_membrane_is_not_secretory(proteins, tmp_path):
+    (path := tmp_path / "known.csv").write_text("id,location\nLACY_ECOLI,inner membrane\n")
+    [found] = annotator.annotate({"LACY_ECOLI": proteins["LACY_ECOLI"]}, locations=path, organism="gram-negative")
+    assert found.attributes["localisation"] == "non-secretory"
+
+
+def test_a_signal_that_the_rest_of_a_protein_speaks_against_gives_no_sure_compartment(proteins):
+    record = Record("p", proteins["LACI_ECOLI"])
+    transit = Feature("sorting", "transit_peptide", 0, 20, score=0.5, attributes={"target": "mitochondrion"})
+    record.annotations = {"membrane": Annotation([], "I" * len(record.sequence)), "sorting": Annotation([transit])}
+    [said] = annotations_of(annotator.load_model("localisation"), [record])
+    assert said.attributes["compartment"] == "mitochondrion" and said.attributes["compartment_confidence"] < 0.5
 
 
 def test_locations_are_read_as_people_write_them():

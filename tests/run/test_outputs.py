@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 import annotator
-from annotator import Feature, Result
+from annotator import Result
 from annotator.plugin import text_file
 
 STORED = Path(__file__).parent.parent / "stored"
@@ -68,6 +68,8 @@ def text_of(path):
 def test_a_format_goes_with_the_output_that_can_have_it(cli, saved, tmp_path):
     assert cli("convert", saved, "-o", "all.csv", "--format", "mature", "-o", "m.faa").status == 0
     assert "[mature=" in (tmp_path / "m.faa").read_text() and (tmp_path / "all.csv").read_text().startswith("id,")
+    swapped = ("-o", "a.csv", "-o", "b.faa", "--format", "mature", "--format", "csv")
+    assert "in the same order" in cli("convert", saved, *swapped).err
     assert "one --format for each -o" in cli("convert", saved, "-o", "a.faa", "-o", "b.faa", "--format", "mature").err
     assert "both be written" in cli("convert", saved, "-o", "a.csv", "-o", "./a.csv").err
 
@@ -102,6 +104,7 @@ def test_parquet_has_the_table_with_types(cli, saved, tmp_path):
         (["length<400", "cysteines>=4"], lambda row: int(row["length"]) < 400 and int(row["cysteines"]) >= 4),
         (["cleavage_site!="], lambda row: row["cleavage_site"]),
         (["cleavage_site<=24"], lambda row: row["cleavage_site"] and int(row["cleavage_site"]) <= 24),
+        (["description=*Receptor*"], lambda row: "receptor" in row["description"].lower()),
         (["helices!=0"], lambda row: row["helices"] != "0"),
     ],
 )
@@ -118,7 +121,7 @@ def test_keep_selects_by_the_table(cli, examples, saved, conditions, rule):
     [
         ("colour=red", "it has id, description, length, membrane_class"),
         ("membrane_class=SPP", "did you mean 'SP'"),
-        ("length<many", "is a number"),
+        ("length<many", "takes a number"),
         ("length=>3", "takes a column"),
         ("id<3", "is text"),
     ],
@@ -158,10 +161,8 @@ def test_results_without_sequences_give_all_that_they_can(cli):
 
 
 def test_a_mature_protein_has_lost_both_its_signals(cli, tmp_path):
-    features = [Feature("membrane", "signal_peptide", 0, 3), Feature("sorting", "gpi_anchor", 6, 7)]
-    result = Result(
-        id="p", length=9, sequence="MKLACDSWW", tasks=["membrane", "sorting"], attributes={}, features=features
-    )
+    said = {"tasks": ["membrane", "sorting"], "labels": {"sorting": "SSSRRRWGG"}, "attributes": {}, "features": []}
+    result = Result(id="p", length=9, sequence="MKLACDSWW", **said)
     (tmp_path / "r.jsonl").write_bytes(msgspec.json.encode(result))
     assert cli("convert", "r.jsonl", "--format", "mature").out == ">p [mature=4-7]\nACDS\n"
 

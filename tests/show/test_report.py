@@ -121,11 +121,35 @@ def listed(page):
         ("length<803 helices!=3", [198]),
         ("gene150", [150, 149]),
         ("p19", [19, *range(190, 200)]),
+        ('"p19"', [19]),
+        ("P7 x150", [7, 150]),
+        ("SP+TM 2 helices", range(10, 200, 20)),
+        ("Length < 803 class=GLOB,TM", [198, 199]),
+        ("cleavage_site!= helices=3", range(15, 200, 20)),
+        ("glob gene2", []),
     ],
 )
 def test_a_search_means_what_people_mean(proteome, search, numbers):
     proteome.fill("#search", search)
     assert listed(proteome) == list(numbers)
+
+
+def test_an_exact_name_leads_in_any_order_and_back_finds_each_search(proteome):
+    for search in ("gene19", "gene150"):
+        proteome.fill("#search", search)
+        proteome.keyboard.press("Enter")
+    proteome.go_back()
+    for order in ([19, *range(199, 188, -1), 18], [19, 18, *range(189, 200)], [19, 18, *range(189, 200)]):
+        proteome.click("#records th >> text=Length")
+        assert listed(proteome) == order
+    assert "sort" not in proteome.url
+
+
+def test_a_repeated_id_opens_its_own_row(opened, tmp_path):
+    results = [{"id": "a", "length": length, "attributes": {}, "features": []} for length in (40, 77)]
+    page = opened(write(tmp_path / "twice.jsonl", results))
+    page.click(".record >> nth=1")
+    assert "77" in page.text_content(".view svg") and page.locator("[aria-expanded=true]").count() == 1
 
 
 def test_the_state_survives_a_reload_and_goes_back(proteome):
