@@ -38,7 +38,7 @@ def _time_by_stage(name: str, inputs: Path, task: str) -> Row:
 
     stages = [
         ("scoring", annotator.Model, "lattice"),
-        ("decoding", type(plugins().tasks[task]), "decode"),
+        ("decoding", type(plugins().tasks[task]), "decode_lattice"),
         ("making features", type(plugins().tasks[task]), "annotate"),
         *(("writing", *where) for where in ((Renderer, "text"), (Chunk, "fill"), (Output, "write"))),
     ]

@@ -3,15 +3,18 @@
 import sys
 import tempfile
 from collections.abc import Iterator
+from itertools import cycle
 from pathlib import Path
 
+import msgspec
 import pyTMHMM
 from measuring import ANNOTATOR, DATA, YEAST, Row, cost, least, rates, records, rounded, seconds, write_copies
 
+import annotator
 from annotator import Record
 
 ANNOTATE = [*ANNOTATOR, "annotate", "-j", 1, "-o", "out.gff3"]
-FAST = ["--effort", "fast"]
+FAST, BEST = ["--effort", "fast"], ["--effort", "best"]
 EXAMPLES = Path(__file__).parent.parent.resolve() / "examples/proteins.faa"
 UNIPROT = 250e6
 
@@ -61,20 +64,28 @@ def _esm(proteins: list[Record], folder: Path) -> Iterator[Row]:
     """Start-up is taken out by subtraction."""
     few = proteins[::100]
     one, all_ = (write_copies(folder / f"esm{count}.faa", few, range(count)) for count in (1, len(few)))
-    start_up = least([*ANNOTATE, one, "-m", "disulfide-esm"]).cpu
+    start_up = cost([*ANNOTATE, one, *BEST]).cpu
+    rate = sum(len(one.sequence) for one in few[1:]) / (cost([*ANNOTATE, all_, *BEST]).cpu - start_up)
     mean = sum(len(one.sequence) for one in proteins) / len(proteins)
-    for work, flags in (
-        ("Every task, `--effort best`", ["--effort", "best"]),
-        ("`-m disulfide-esm`", ["-m", "disulfide-esm"]),
-    ):
-        rate = sum(len(one.sequence) for one in few[1:]) / (cost([*ANNOTATE, all_, *flags]).cpu - start_up)
-        yield Row(f"{work}, without a GPU", f"{rounded(rate)} residues/s")
-        yield Row("Projected: that on 250 million proteins like yeast's", _hours(mean / rate))
+    yield Row("Every task, `--effort best`, without a GPU", f"{rounded(rate)} residues/s")
+    yield Row("Projected: that on 250 million proteins like yeast's", _hours(mean / rate))
+
+
+def _parquet(folder: Path) -> Row:
+    """The examples' results, over and over under new ids."""
+    results, costs = annotator.annotate(EXAMPLES, effort="fast"), []
+    for count in (100_000, 1_000_000):
+        with (saved := folder / "saved.jsonl").open("wb") as file:
+            for number, one in zip(range(count), cycle(results)):
+                file.write(msgspec.json.encode(msgspec.structs.replace(one, id=str(number))) + b"\n")
+        costs.append(cost([*ANNOTATOR, "convert", saved, "-o", "out.parquet"]))
+    return _growth("`convert` to Parquet: 100,000 results, and a million", *costs, "linear; flat")
 
 
 def rows() -> Iterator[Row]:
     proteins = records(YEAST)
     with tempfile.TemporaryDirectory() as folder:
         yield from _speed(proteins, Path(folder))
+        yield _parquet(Path(folder))
         yield from _start(Path(folder))
         yield from _esm(proteins, Path(folder))
