@@ -48,8 +48,8 @@ class Feature(Struct, omit_defaults=True):
     phase: int | None = None
 
     def details(self) -> dict[str, Any]:
-        """Its strand, phase and attributes, as far as it has them. None takes the name of a column."""
-        given = {"strand": self.strand, "phase": self.phase}
+        """Its strand, phase, model and attributes, as far as it has them. None takes the name of a column."""
+        given = {"strand": self.strand, "phase": self.phase, "model": self.model}
         for name, value in (self.attributes or {}).items():
             given[f"feature_{name}" if name == "id" or name in self.__struct_fields__ else name] = value
         return {name: value for name, value in given.items() if value is not None}

@@ -82,9 +82,16 @@ def _tagging(folder: Path, known: list[annotator.Record]) -> Iterator[Row]:
     mean = np.mean([len(one.sequence.split()) for one in records(PUBMED[-1])])
     hours = rounded(ALL_OF_PUBMED * mean * once.cpu / words / 3600)
     yield Row(f"Projected: 38 million records of {mean:.0f} words, as in the newer file", f"{hours} core-hours")
+    linked = least([*command, PUBMED[0], "-m", "biomed"])
+    yield rates("The same file with `-m biomed`", "words", words / linked.cpu, "`jnlpba`", words / once.cpu, 0.5)
+    yield Row(
+        "Projected: 38 million records with `biomed`",
+        f"{rounded(ALL_OF_PUBMED * mean * linked.cpu / words / 3600)} core-hours",
+    )
+    yield Row("Peak memory of that run", f"{linked.megabytes:.0f} MB", "", "", "600 MB")
     more = cost([*command, *PUBMED, *PUBMED, *(f"-m{name}" for name in ("jnlpba", "bc5cdr", "ncbi-disease", "bc2gm"))])
     peaks = f"{once.megabytes:.0f}, {more.megabytes:.0f} MB"
-    yield Row("Peak memory: that run; four files and four models", peaks, "", "", "800 MB")
+    yield Row("Peak memory: `jnlpba` on that file; four files and four models", peaks, "", "", "800 MB")
 
 
 def _train(who: str, note: Path) -> None:

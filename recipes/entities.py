@@ -9,9 +9,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 from common import bundle, figures
+from compaction import compact
 from corpora import NAMES, corpus, write_terms, write_unlabelled
 
 import annotator
@@ -21,11 +21,9 @@ from annotator.plugin import Examples, Floats
 from annotator.training.data import read_data
 from annotator.training.fit import fit
 from annotator.training.plan import options_for, plan_for
-from annotator_bioner.hashing import packed, unpacked
 from annotator_bioner.task import BioNer
 
 ITERATIONS = 50
-STEP, LEAST_WEIGHT = 1 / 64, 0.025
 WRONG_TAG, MISSED_TOKEN = 3.0, 3.9
 TEMPERATURE = 2
 
@@ -45,23 +43,12 @@ class MarginCRF(CRF):
         return np.append(free.log_z - clamped.log_z, gradient)
 
 
-def compact(model: annotator.Model) -> annotator.Model:
-    """Round the weights, and drop the features that have none of any size."""
-    labeller, (encoder,) = model.labeller, model.labeller.encoders
-    rules, matrix = labeller.arrays(model.weights).values()
-    kept = abs(matrix).max(axis=1) >= LEAST_WEIGHT
-    encoder = msgspec.structs.replace(encoder, keys=packed(unpacked(encoder.keys)[kept]))
-    weights = np.append(rules, np.rint(matrix[kept] / STEP) * STEP + 0).astype(np.float32)  # + 0 clears -0.
-    return replace(model, labeller=CRF(labeller.grammar, [encoder], labeller.settings), weights=weights)
-
-
 def trained(records: list[annotator.Record], margin: bool, **given: Path) -> annotator.Model:
     task, kind = BioNer(), MarginCRF if margin else CRF
     options = options_for(task, kind, {"iterations": ITERATIONS, "variance": 0.3 if margin else 1.0, **given})
     data = read_data(records, task, options, False, None)
     with Pool(1, None) as pool:
         model = compact(fit(plan_for(data, kind, None, options, None), data.records, pool))
-    model.card["training"]["weights"] = f"rounded to {STEP}; features with none above {LEAST_WEIGHT} dropped"
     if margin:
         model.weights /= TEMPERATURE
         model.card["training"]["margin"] = {"wrong": WRONG_TAG, "missed": MISSED_TOKEN, "temperature": TEMPERATURE}

@@ -27,7 +27,7 @@ from annotator_disulfide.esm_summary import SUMMARY, EsmSummary
 from annotator_disulfide.jsonl import STATED_LOCATION
 
 SAMPLE = {"eukaryote": 8000, "prokaryote": 2500}
-KEPT_TOGETHER = 500
+KEPT_TOGETHER = 250
 
 
 def summarise(proteins: Sequence[Record]) -> None:

@@ -53,7 +53,7 @@ def results(path):
 
 
 def genes(path):
-    found = list(GeneFile(lines_of(path)).genes())
+    found = list(GeneFile(enumerate((row for _, row in lines_of(path)), 1), str(path)).genes())
     Names(found)
     for gene in found:
         gene.cds.encodes("MKV")

@@ -16,7 +16,8 @@ DECODER = click.Choice(list(DECODERS))
 input_format = click.option(
     "--input-format", metavar="FORMAT", help=f"One of {', '.join(plugins().readers)}. [default: by content]"
 )
-task = click.option("-t", "--task", required=True, metavar="TASK", help=f"One of {', '.join(plugins().tasks)}.")
+TASKS = f"One of {', '.join(plugins().tasks)}."
+task = click.option("-t", "--task", required=True, metavar="TASK", help=TASKS)
 grammar = click.option("-g", "--grammar", metavar="GRAMMAR", help="A file or a bundled name. [default: the task's]")
 strict = click.option("--strict", is_flag=True, help="Stop if any record cannot be used.")
 decoders = click.option(

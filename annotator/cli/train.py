@@ -11,8 +11,9 @@ from annotator.training.train import train
 
 @click.command("train")
 @click.argument("data", nargs=-1, required=True)
-@flags.task
-@click.option("--kind", required=True, metavar="KIND", help=flags.KINDS)
+@click.option("-t", "--task", metavar="TASK", help=flags.TASKS)
+@click.option("--kind", metavar="KIND", help=flags.KINDS)
+@click.option("--from", "start_from", metavar="MODEL", help="Adapt this model. It gives the task and the kind.")
 @flags.grammar
 @click.option("-o", "--output", required=True, metavar="MODEL", help="The model file to write.")
 @click.option("--validation", multiple=True, type=click.Path(), help="Labelled data for early stopping.")
@@ -22,13 +23,14 @@ from annotator.training.train import train
 @flags.input_format
 @long_command
 @flags.declared([*SCHEDULE, *flags.offered("kinds", "tasks", "encoders")])
-def command(data: tuple[str, ...], task: str, kind: str, output: str, **settings: Any) -> None:
+def command(data: tuple[str, ...], task: str | None, kind: str | None, output: str, **settings: Any) -> None:
     """Train a model on labelled files.
 
     \b
     Examples:
       annotator train labelled.3line -t membrane --kind grhcrf -o model.npz
       annotator train proteins.faa features.gff3 -t membrane --kind hmm -o model.npz
+      annotator train mine.pubtator --from biomed -o model.npz
     """
     card = train(data, task, kind, output=output, **settings).card
     used, left_out, training = card["data"]["records"], card["data"]["left_out"], card["training"]

@@ -7,7 +7,7 @@ import socket
 import tempfile
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -55,11 +55,8 @@ def batch_cluster(system: str, workers: int | None, given: Mapping[str, Any]) ->
             f"jobs cannot keep keys and logs in '{shared}'; set Dask's jobqueue.{system}.shared-temp-directory"
         )
     with ExitStack() as stack:
-        folder = Path(
-            stack.enter_context(
-                tempfile.TemporaryDirectory(prefix=".annotator-", dir=shared, ignore_cleanup_errors=True)
-            )
-        )
+        folder = Path(tempfile.mkdtemp(prefix=".annotator-", dir=shared))
+        stack.callback(_remove, folder)
         local = stack.enter_context(tempfile.TemporaryDirectory(prefix="annotator-"))
         stack.enter_context(dask.config.set({**DASK_SETTINGS, "temporary-directory": local}))
         stack.enter_context(warnings.catch_warnings(action="ignore"))
@@ -69,7 +66,7 @@ def batch_cluster(system: str, workers: int | None, given: Mapping[str, Any]) ->
         if not (settings["interface"] or {"host", "interface"} & set(scheduler)):
             scheduler["host"] = socket.gethostname()  # Otherwise Dask asks for the route to a public address.
         cluster = kind(
-            security=_security(folder),
+            security=_security(folder / ".keys"),  # The files that are not hidden are the logs.
             scheduler_options=scheduler,
             silence_logs=logging.CRITICAL,
             **settings,
@@ -83,10 +80,18 @@ def batch_cluster(system: str, workers: int | None, given: Mapping[str, Any]) ->
         yield client
 
 
+def _remove(folder: Path) -> None:
+    """It is renamed first, since a job that is ending would leave its mark in it meanwhile."""
+    with suppress(OSError):
+        folder = folder.rename(f"{folder}.done")
+    shutil.rmtree(folder, ignore_errors=True)
+
+
 def _security(folder: Path) -> "Security":
     """Keys for this run, as files. dask-jobqueue's own files would be removed after their folder, with a traceback."""
     from distributed import Security
 
+    folder.mkdir(mode=0o700)
     made, files = Security.temporary(), {}
     for name in (
         "ca_file",

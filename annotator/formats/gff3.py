@@ -40,7 +40,7 @@ def _value(value: object) -> str:
     return "" if value is None else _escaped(_UNSAFE_IN_VALUE, str(value).strip())
 
 
-def _own_attributes(feature: Feature, used: Container[str] = ("text", "partner")) -> str:
+def _own_attributes(feature: Feature, used: Container[str] = ("text", "partner", "model")) -> str:
     """The specification reserves the names with a capital, and the writer uses some itself."""
     named = {}
     for key, value in (feature.attributes or {}).items():
@@ -98,6 +98,7 @@ class GffWriter(Writer):
             details = parent
             if term != feature.type or feature.text:
                 more = {"Name": feature.type, "Ontology_term": ",".join(refinement), "text": feature.text}
+                more["model"] = feature.model
                 details += ";" + _attributes(more)
             if feature.attributes:
                 details = ";".join(filter(None, (details, _own_attributes(feature))))

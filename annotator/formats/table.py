@@ -1,6 +1,7 @@
 """Small tables that people type or export from a spreadsheet."""
 
 import csv
+import logging
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
@@ -26,7 +27,9 @@ def whole_number(text: str) -> int | None:
     return int(number) if number == int(number) else None
 
 
-def read_table(path: PathLike, columns: Sequence[str], blanks: bool = True) -> Iterator[tuple[str, list[str]]]:
+def read_table(
+    path: PathLike, columns: Sequence[str], blanks: bool = True, optional: Sequence[str] = ()
+) -> Iterator[tuple[str, list[str]]]:
     """Each row's place, as `file:line`, and its cells in the order of `columns`.
 
     A header row names the columns in any order, and may have a title above it. Without one they come in order.
@@ -34,11 +37,18 @@ def read_table(path: PathLike, columns: Sequence[str], blanks: bool = True) -> I
     Args:
         columns: A column's other names follow its own, as in "text|query".
         blanks: Blanks may separate the cells. That is unsafe where a cell may be several words.
+        optional: Further columns, whose cells follow the others. One that a row lacks is "".
     """
     lines = [(place, line) for place, line in lines_of(path) if line.strip()]
     at, separator, order = _layout(lines, columns, _SEPARATORS if blanks else _SEPARATORS[:-1])
     has_header = at > 0
-    width = len(_cells(("", lines[at - 1][1].lstrip("#")), separator)) if has_header else len(columns)
+    if has_header:
+        names = [name.lower() for name in _cells(("", lines[at - 1][1].lstrip("#")), separator)]
+    else:
+        names = [column.partition("|")[0] for column in (*columns, *optional)]
+    width, further = len(names), [_places(column, names) for column in optional]
+    if optional and lines:
+        _check_header(lines[max(at - 1, 0)], separator, has_header, columns, optional)
     while at < len(lines):
         place, line = lines[at]
         if _COMMENT.match(line) or _is_empty(line):
@@ -52,7 +62,25 @@ def read_table(path: PathLike, columns: Sequence[str], blanks: bool = True) -> I
             raise DataError(f"{place}: a row needs {', '.join(column.partition('|')[0] for column in columns)}")
         if any(cells[width:]) and (has_header or separator != "\t"):
             raise DataError(f"{place}: this row has more cells than {width}; quote a cell that holds a separator")
-        yield place, [cells[index] for index in order]
+        cells += [""] * (width - len(cells))
+        yield place, [*(cells[index] for index in order), *(cells[own[0]] if own else "" for own in further)]
+
+
+def _check_header(
+    line: tuple[str, str], separator: str, is_header: bool, columns: Sequence[str], optional: Sequence[str]
+) -> None:
+    """With optional columns, a header that is not understood would be read as a row, or lose a column unseen."""
+    known = {name for column in (*columns, *optional) for name in column.split("|")}
+    cells = [cell.lower() for cell in _cells((line[0], line[1].lstrip("#")), separator) if cell]
+    if not is_header and len(known.intersection(cells)) > 1:
+        raise DataError(f"{line[0]}: a header needs the columns {' and '.join(columns)}")
+    if is_header and (other := [cell for cell in cells if cell not in known]):
+        message = "%s: the column '%s' is not read; those that are: %s"
+        logging.getLogger("annotator").warning(message, line[0], other[0], ", ".join(sorted(known)))
+
+
+def _places(column: str, names: Sequence[str]) -> list[int]:
+    return [names.index(one) for one in column.split("|") if one in names]
 
 
 def _is_empty(line: str) -> bool:
@@ -66,7 +94,7 @@ def _layout(lines: _Lines, columns: Sequence[str], separators: str) -> tuple[int
         place, line = lines[at]
         for separator in separators:
             names = [name.lower() for name in _cells((place, line.lstrip("#")), separator)]
-            found = [[names.index(one) for one in column.split("|") if one in names] for column in columns]
+            found = [_places(column, names) for column in columns]
             if all(found):
                 return at + 1, separator, [places[0] for places in found]
     first = next((at for at in filled if not lines[at][1].lstrip().startswith("#")), None)

@@ -50,6 +50,10 @@ class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
         """The encoder with what it learns from the training data, such as a vocabulary."""
         return self
 
+    def extended(self, batch: Batch) -> Self:
+        """A fitted encoder, with what it learns from more data. Any new features must come after the old ones."""
+        return self
+
     def encode(self, batch: Batch) -> Features:
         raise NotImplementedError
 

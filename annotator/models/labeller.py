@@ -9,6 +9,7 @@ import numpy as np
 
 from annotator.arrays import Flags, Floats, Integers, bounds_of
 from annotator.batch import Batch
+from annotator.errors import UsageError
 from annotator.grammar.compiler import Grammar
 from annotator.lattice.lattice import Lattice
 from annotator.models.encoder import Encoder, Features
@@ -76,6 +77,10 @@ class Labeller(ABC):
 
     @abstractmethod
     def start(self, total: Sum, random: np.random.Generator) -> State: ...
+
+    def start_from(self, older: "Labeller", weights: Floats, total: Sum) -> State:
+        """As `start`, at the weights of a trained labeller whose encoders this one's have `extended`."""
+        raise UsageError(f"a model of the kind '{self.name}' cannot be trained further")
 
     @abstractmethod
     def step(self, state: State, total: Sum) -> State | None:

@@ -50,14 +50,24 @@ class Linear(Labeller):
     def start(self, total: Sum, random: np.random.Generator) -> State:
         # Hidden states that start out alike would stay alike, so a little noise tells them apart.
         point = random.normal(0, 0.01, self.size) if self.hidden else np.zeros(self.size)
+        return self._started(point, 0, total)
+
+    def start_from(self, older: Labeller, weights: Floats, total: Sum) -> State:
+        """The prior is centred on the old weights, so what the new data does not speak of stays as it was."""
+        point = np.zeros(self.size, np.float32)
+        for own, old in zip(self.arrays(point).values(), older.arrays(weights).values(), strict=True):
+            own[: len(old)] = old
+        return self._started(point, point, total) | {"centre": point}
+
+    def _started(self, point: Floats, centre: Floats | int, total: Sum) -> State:
         curvature = np.abs(total("usage", point.astype(np.float32))) + 1 / self.settings["variance"]
-        return lbfgs.start(partial(self._objective, total), point, curvature)
+        return lbfgs.start(partial(self._objective, total, centre=centre), point, curvature)
 
     def step(self, state: State, total: Sum) -> State | None:
-        return lbfgs.step(partial(self._objective, total), state)
+        return lbfgs.step(partial(self._objective, total, centre=state.get("centre", 0)), state)
 
-    def _objective(self, total: Sum, weights: Floats) -> tuple[float, Floats]:
-        return with_prior(total("statistics", weights), weights, self.settings["variance"])
+    def _objective(self, total: Sum, weights: Floats, centre: Floats | int = 0) -> tuple[float, Floats]:
+        return with_prior(total("statistics", weights), weights - centre, self.settings["variance"])
 
 
 def with_prior(statistics: Floats, weights: Floats, variance: float) -> tuple[float, Floats]:

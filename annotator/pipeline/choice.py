@@ -1,5 +1,6 @@
 """Which models run, and in which order."""
 
+import logging
 from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
@@ -13,6 +14,7 @@ from annotator.tasks.task import Model
 def chosen_models(tasks: str | Sequence[str], models: Models, content: str | None) -> list[Model]:
     """The models that `-m` and `-t` mean, or with neither the default ones for input of this content."""
     chosen = load_models(models)
+    named = len(chosen)
     for name in [tasks] if isinstance(tasks, str) else tasks:
         if name not in {model.task.name for model in chosen}:
             required = (bundled_model(one) for model in list(chosen) for one in model.requires)
@@ -27,6 +29,8 @@ def chosen_models(tasks: str | Sequence[str], models: Models, content: str | Non
             raise UsageError(f"{model.name} labels {task.content}, but this run is on {content or 'other input'}")
         if task.content == "sequence" and sum(other.task.name == task.name for other in chosen) > 1:
             raise UsageError(f"a sequence has one labelling for the task '{task.name}', so give it one model")
+    for advice in filter(None, (model.task.default_advice for model in chosen[named:])):
+        logging.getLogger("annotator").info("%s", advice)
     return chosen
 
 

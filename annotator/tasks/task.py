@@ -50,6 +50,7 @@ class Task(ABC):
     Attributes:
         content: What its records hold: "sequence" or "text".
         default_model: The bundled model that `-t` means. With one, the task also runs when none is asked for.
+        default_advice: What a run says if it gets that model without naming it.
         group: How many characters of records are decoded together. Their scores should stay in the CPU's cache.
         training_shard: How many make one shard of training data.
         minibatch: How many records make one step of a network's training.
@@ -65,6 +66,7 @@ class Task(ABC):
     name: ClassVar[str]
     content: ClassVar[str] = "sequence"
     default_model: ClassVar[str | None] = None
+    default_advice: ClassVar[str | None] = None
     options: ClassVar[tuple[Option, ...]] = ()
     group: ClassVar[int] = 80_000
     training_shard: ClassVar[int] = 60_000
@@ -101,6 +103,9 @@ class Task(ABC):
 
     def prepare_known(self, record: Record, options: Options) -> None:  # noqa: B027
         """Before `prepare`, for training and evaluation: put the known annotation into this task's terms."""
+
+    def prepare_data(self, records: Sequence[Record], options: Options) -> None:  # noqa: B027
+        """After `prepare_known` and `prepare`, once with all the labelled records."""
 
     @abstractmethod
     def split(self, records: Sequence[Record]) -> Batch:

@@ -120,6 +120,7 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
         task.prepare(record, options)
 
     data.keep(prepare)
+    task.prepare_data(data.records, options)
     _report_ignored(data.records, task, sum(given[id(record)] for record in data.records))
     uses = Counter((record.id, record.sequence) for record in data.records)
     if repeated := [id_ for (id_, _), count in uses.items() if count > 1]:
@@ -165,7 +166,9 @@ def _joined(records: list[Record]) -> tuple[list[Record], list[Note]]:
 def fingerprint(records: Iterable[Record]) -> str:
     digest = hashlib.sha256()
     for record in records:
-        digest.update(msgspec.json.encode([record.id, record.sequence, record.labels, record.features]))
+        # No weight depends on a feature's attributes.
+        features = record.features and [msgspec.structs.replace(one, attributes=None) for one in record.features]
+        digest.update(msgspec.json.encode([record.id, record.sequence, record.labels, features]))
         for fetched in record.extra.values():  # Such as a profile.
             digest.update(fetched.tobytes() if isinstance(fetched, np.ndarray) else b"")
     return digest.hexdigest()

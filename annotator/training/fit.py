@@ -47,7 +47,8 @@ def fit(
     everything = task.split(records)
     if not everything.positions:
         raise DataError("the data has nothing to label")
-    labeller = plan.kind(plan.grammar, [encoder.fitted(everything) for encoder in plan.encoders], options)
+    encoders = [one.extended(everything) if plan.start else one.fitted(everything) for one in plan.encoders]
+    labeller = plan.kind(plan.grammar, encoders, options)
     data = {"records": len(records), "positions": everything.positions, "sha256": fingerprint(records)}
     saved = Checkpoint(checkpoint, _identity(plan, data, held_out, required)) if checkpoint and required else None
     state = saved.load() if saved and resume else None
@@ -60,7 +61,10 @@ def fit(
 
     total = Shards(task, labeller, options, records, pool)
     watched = Shards(task, labeller, options, held_out, pool) if held_out else None
-    state = state or _noted(labeller.start(total, random), {"history": [], "best_loss": math.inf}, labeller, watched)
+    if not state:
+        old = plan.start
+        first = labeller.start_from(old.labeller, old.weights, total) if old else labeller.start(total, random)
+        state = _noted(first, {"history": [], "best_loss": math.inf}, labeller, watched)
     saved_at = time.monotonic()
     try:
         while not (reason := _reason_to_stop(state, options, bool(watched))):
@@ -91,6 +95,8 @@ def fit(
         "training": training,
         "version": version("lattice-annotator"),
     }
+    if old := plan.start:  # Its data's credit and terms still hold.
+        card |= {"from": {"model": Path(old.name).name, "sha256": old.digest}, "sources": old.card.get("sources", {})}
     weights = state["best"] if watched else labeller.weights_of(state)
     model = Model(task, labeller, weights.astype(np.float32), plan.decoder, card, task.requires(options), labeller.name)
     model.parts = task.fit_parts(model, records, held_out, options)
@@ -101,6 +107,7 @@ def _identity(plan: Plan, data: dict[str, Any], held_out: Sequence[Record], requ
     """A run may be resumed for more iterations, or with more patience."""
     facts = {"data": data, "held-out data": fingerprint(held_out), "kind": plan.kind.name, "task": plan.task.name}
     facts |= {"grammar": plan.grammar.text, **required.identity().facts}
+    facts |= {"--from": plan.start.digest} if plan.start else {}
     del facts["--iterations"], facts["--patience"]
     # Format 1 has the options under their keywords.
     declared = [one for one in declared_options(plan.task, plan.kind) if one.flag in facts]

@@ -12,7 +12,7 @@ from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
 from annotator.options import Option, Options, resolve
 from annotator.pipeline.pipeline import Pipeline
-from annotator.tasks.task import Task
+from annotator.tasks.task import Model, Task
 from annotator.training.data import Data
 
 SCHEDULE = (
@@ -48,12 +48,15 @@ SCHEDULE = (
 
 @dataclass(frozen=True)
 class Plan:
+    """`start` is a model to go on from."""
+
     task: Task
     kind: type[Labeller]
     grammar: Grammar
     encoders: list[Encoder]
     options: Options
     decoder: str
+    start: Model | None = None
 
 
 def declared_options(task: Task, kind: type[Labeller]) -> list[Option]:
@@ -86,3 +89,14 @@ def plan_for(data: Data, kind: type[Labeller], grammar: PathLike | None, options
         data.keep(lambda record, encoder=encoder: encoder.prepare(record, options))  # type: ignore[misc]
     preferred = task.defaults_for(kind).get("decoder", "viterbi") if kind.probabilistic else "viterbi"
     return Plan(task, kind, compiled, encoders, options, decoder or preferred)
+
+
+def plan_from(start: Model, data: Data, options: Options, decoder: str | None) -> Plan:
+    """As `plan_for`, with the grammar and the encoders of a trained model."""
+    labeller = start.labeller
+    check_decoder(decoder)
+    data.keep_labelled()
+    data.keep_known_to(labeller.grammar.graph.labels)
+    data.keep(lambda record: start.prepare(record, options))
+    encoders = list(labeller.encoders)
+    return Plan(start.task, type(labeller), labeller.grammar, encoders, options, decoder or start.decoder, start)

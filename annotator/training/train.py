@@ -6,13 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 from annotator import registry
 from annotator.cluster.pool import Pool, Progress, silent
-from annotator.files import PathLike, check_writable, is_stream, refuse_as_output
-from annotator.options import files_named
+from annotator.errors import UsageError
+from annotator.files import PathLike, check_writable, is_path, is_stream, refuse_as_output
+from annotator.loading import load_models
+from annotator.options import Options, files_named
 from annotator.runner.sources import Sources, listed
 from annotator.tasks.task import Model
 from annotator.training.data import read_data
 from annotator.training.fit import fit
-from annotator.training.plan import declared_options, options_for, plan_for, required_by
+from annotator.training.plan import Plan, declared_options, options_for, plan_for, plan_from, required_by
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -20,9 +22,10 @@ if TYPE_CHECKING:
 
 def train(
     data: Sources,
-    task: str,
-    kind: str,
+    task: str | None = None,
+    kind: str | None = None,
     *,
+    start_from: Model | PathLike | None = None,
     grammar: PathLike | None = None,
     output: PathLike | None = None,
     validation: Sources = None,
@@ -39,22 +42,36 @@ def train(
 
     Args:
         data: Labelled files, or `Record`s with labels or features.
+        start_from: The flag `--from`: a model to adapt, which gives the task, the kind and the features.
         grammar: A file, a bundled name or TOML text. By default the task's.
         output: Where to save the model. Until then `<output>.checkpoint` holds what `resume` continues from.
         validation: Labelled data for early stopping.
     """
     data, validation = list(listed(data)), [] if validation is None else list(listed(validation))
+    start = None if start_from is None else load_models(start_from)[0]
+    if start:
+        options = _options_from(start, task, kind, grammar, options)
+        task, kind = start.task.name, start.labeller.name
+    if not (task and kind):
+        raise UsageError("give a task with -t and a --kind, or a model with --from")
     the_task, the_kind = registry.plugins().tasks[task], registry.plugins().kinds[kind]
     if output is not None:
         check_writable(output)
-        refuse_as_output(output, data, validation, grammar, files_named(the_task.options, options), *options.values())
+        read = [start_from] if is_path(start_from) else []
+        refuse_as_output(
+            output, data, validation, grammar, read, files_named(the_task.options, options), *options.values()
+        )
     resolved = options_for(the_task, the_kind, options)
     required = required_by(the_task, resolved, options, declared_options(the_task, the_kind))
     sources = [data, validation] if validation else [data]
     sets = [read_data(one, the_task, resolved, strict, input_format) for one in sources]
-    plan = plan_for(sets[0], the_kind, grammar, resolved, decoder)
-    for held in sets[1:]:
-        plan_for(held, the_kind, plan.grammar.text, resolved, decoder)
+    plans: list[Plan] = []
+    for one in sets:  # The validation data is read with the grammar of the training data.
+        own = plans[0].grammar.text if plans else grammar
+        plans.append(
+            plan_from(start, one, resolved, decoder) if start else plan_for(one, the_kind, own, resolved, decoder)
+        )
+    plan = plans[0]
     checkpoint = None if output is None or is_stream(output) else Path(f"{output}.checkpoint")
     with Pool(jobs, client) as pool:
         for one in sets:
@@ -72,3 +89,17 @@ def train(
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
     return model
+
+
+def _options_from(
+    start: Model, task: str | None, kind: str | None, grammar: PathLike | None, given: Options
+) -> dict[str, Any]:
+    """The kind's settings are the model's. The task's options for training have already shaped its features."""
+    if task not in (None, start.task.name) or kind not in (None, start.labeller.name) or grammar:
+        raise UsageError(f"--from {start.name} gives the task, the kind and the grammar; leave those out")
+    shaping = [one for one in start.task.options if one.training and not one.labelled]
+    if changed := [one.flag for one in shaping if given.get(one.name) is not None]:
+        raise UsageError(f"--from {start.name} keeps its features, so {changed[0]} does not apply")
+    trained_with = start.card.get("training", {}).get("options", {})
+    kept = {one.name: trained_with.get(one.name) for one in shaping if one.type is not Path}
+    return {**kept, **start.labeller.settings, **{name: value for name, value in given.items() if value is not None}}

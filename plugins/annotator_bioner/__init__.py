@@ -4,23 +4,25 @@ from pathlib import Path
 
 import click
 
-from annotator.plugin import BundledModel, Encoder, Labeller, Reader, Task, Writer, hookimpl
+from annotator.plugin import BundledModel, Encoder, Labeller, Reader, Step, Task, Writer, hookimpl
+from annotator_bioner.biomed_features import BiomedFeatures
 from annotator_bioner.emissions import Emission
 from annotator_bioner.features import WordFeatures
 from annotator_bioner.formats import bioc, conll, jsonl, medline, plain, pubmed, pubtator
 from annotator_bioner.kinds import SVM, Dictionary, Matches
+from annotator_bioner.own_terms import OwnTerms
 from annotator_bioner.search import commands
 from annotator_bioner.task import BioNer
 
 
 @hookimpl
-def annotator_tasks() -> list[Task]:
-    return [BioNer()]
+def annotator_tasks() -> list[Task | type[Step]]:
+    return [BioNer(), OwnTerms]
 
 
 @hookimpl
 def annotator_encoders() -> list[type[Encoder]]:
-    return [WordFeatures, Emission, Matches]
+    return [WordFeatures, BiomedFeatures, Emission, Matches]
 
 
 @hookimpl

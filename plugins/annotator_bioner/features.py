@@ -12,10 +12,11 @@ from annotator_bioner import templates
 from annotator_bioner.classes import WordClasses
 from annotator_bioner.hashing import Numbering, joined, packed, unpacked
 from annotator_bioner.lexicon import Lexicon
+from annotator_bioner.tags import Spans
 from annotator_bioner.tokens import Tokens, shifted
 
 
-class _Table(NamedTuple):
+class Table(NamedTuple):
     """Rows of features, and the row that each token takes. Row i has `keys[bounds[i]:bounds[i + 1]]`."""
 
     keys: Integers
@@ -73,8 +74,19 @@ class WordFeatures(Encoder, frozen=True):
     def fitted(self, batch: Batch) -> Self:
         tokens = cast(Tokens, batch)
         own = replace(self, lexicons=(Lexicon.learned(tokens, True), *self.lexicons)) if self.rich else self
+        return replace(own, keys=packed(own._common_keys(tokens)))
+
+    def extended(self, batch: Batch) -> Self:
+        """The new entities join the first lexicon."""
+        tokens, own = cast(Tokens, batch), self
+        if self.rich:
+            own = replace(self, lexicons=(Lexicon.learned(tokens, True).after(self.lexicons[0]), *self.lexicons[1:]))
+        keys = own._common_keys(tokens)
+        return replace(own, keys=self.keys + packed(keys[self._numbering[keys] < 0]))
+
+    def _common_keys(self, tokens: Tokens) -> Integers:
         kept, uses = [], []
-        for keys, bounds, taken in own.tables(tokens):
+        for keys, bounds, taken in self.tables(tokens):
             numbering = Numbering(keys)
             counts = np.bincount(
                 numbering.numbers, np.repeat(np.bincount(taken, None, len(bounds) - 1), np.diff(bounds))
@@ -82,7 +94,7 @@ class WordFeatures(Encoder, frozen=True):
             kept.append(keys[numbering.firsts][counts >= self.least_count])
             uses.append(counts[counts >= self.least_count])
         # With the common features first, their weights share the CPU's cache.
-        return replace(own, keys=packed(np.concatenate(kept)[np.argsort(-np.concatenate(uses), kind="stable")]))
+        return np.concatenate(kept)[np.argsort(-np.concatenate(uses), kind="stable")]
 
     def encode(self, batch: Batch) -> Features:
         tables = list(self.tables(cast(Tokens, batch)))
@@ -92,25 +104,26 @@ class WordFeatures(Encoder, frozen=True):
         right = indicators(columns, bounds_of(np.concatenate([np.diff(one.bounds) for one in tables])), self.width)
         return Product(indicators(taken.ravel(), np.arange(len(taken) + 1) * len(tables), first_row[-1]), right)
 
-    def tables(self, tokens: Tokens) -> Iterator[_Table]:
+    def tables(self, tokens: Tokens, more_matches: tuple[Spans, ...] = ()) -> Iterator[Table]:
         words = tokens.words
         classes = self.classes.of(words.lower)[: None if self.classes.words else 0]
         for offset in templates.OFFSETS:
             values = templates.of_word(words, classes, offset) if self.rich else [("exact", words.exact)]
             # A last row stands for what lies beyond the sentence.
             named = [(f"{name} at {offset}", np.append(one, one.dtype.type(0))) for name, one in values]
-            yield _table(named, shifted(tokens.word, tokens.bounds, offset, len(words)))
+            yield table_of(named, shifted(tokens.word, tokens.bounds, offset, len(words)))
         each = np.arange(tokens.positions)
-        yield _table([("bias", np.zeros(1, int))], np.zeros_like(each))
+        yield table_of([("bias", np.zeros(1, int))], np.zeros_like(each))
         if self.products:
-            yield _table(templates.products(tokens), each)
+            yield table_of(templates.products(tokens), each)
         if self.rich:
             word, grams = words.grams(4)
-            yield _Table(grams, np.searchsorted(word, np.arange(len(words) + 1)), tokens.word)
-            yield _table(templates.of_chunk(tokens), tokens.chunk)
-            yield _table(templates.of_token(tokens, classes, [one.find(tokens) for one in self.lexicons]), each)
+            yield Table(grams, np.searchsorted(word, np.arange(len(words) + 1)), tokens.word)
+            yield table_of(templates.of_chunk(tokens), tokens.chunk)
+            matches = [*(one.find(tokens) for one in self.lexicons), *more_matches]
+            yield table_of(templates.of_token(tokens, classes, matches), each)
 
 
-def _table(named: Iterable[tuple[str, Integers]], taken: Integers) -> _Table:
+def table_of(named: Iterable[tuple[str, Integers]], taken: Integers) -> Table:
     keys = np.column_stack([joined(values, name) for name, values in named])
-    return _Table(keys.ravel(), np.arange(len(keys) + 1) * keys.shape[1], taken)
+    return Table(keys.ravel(), np.arange(len(keys) + 1) * keys.shape[1], taken)

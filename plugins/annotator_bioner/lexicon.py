@@ -2,6 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,8 +11,9 @@ from unicodedata import normalize
 import numpy as np
 from msgspec import Struct
 
-from annotator.plugin import DataError, Record, read_table
+from annotator.plugin import DataError, Record, bounds_of, read_table
 from annotator_bioner.hashing import Phrases
+from annotator_bioner.pooling import UNKNOWN
 from annotator_bioner.tags import Spans
 from annotator_bioner.tokens import Tokens, tokenise, tokenised
 
@@ -60,18 +62,22 @@ class Lexicon(Struct, frozen=True, dict=True):
         sources: dict[str, int] = {}
         for record in tokens.records:
             checksum = _checksum(record)
-            for one in record.features or ():
+            for one in (one for one in record.features or () if one.type != UNKNOWN):
                 term = _plain(record.sequence[one.start : one.end])
                 votes[term][one.type] += 1
                 sources[term] = checksum if sources.get(term, checksum) == checksum else 0
         return cls.of(votes, tuple(sources.values()) if hide_own else ())
 
+    def after(self, older: "Lexicon") -> Self:
+        """Both lists, where the older one's types keep their numbers and its terms stay as they were."""
+        types = tuple(dict.fromkeys((*older.types, *self.types)))
+        type_of = (*older.type_of, *(types.index(self.types[one]) for one in self.type_of))
+        sources = (*(older.sources or [0] * len(older.type_of)), *self.sources)
+        return type(self)(types, older.terms + self.terms, type_of, sources)
+
     @cached_property
     def _phrases(self) -> Phrases:
-        tokens = tokenise([tokenised(Record("", self.terms))])
-        line_ends = np.cumsum([len(term) + 1 for term in self.terms.split("\n")[:-1]])
-        bounds = np.searchsorted(tokens.starts, np.append(0, line_ends))
-        return Phrases(tokens.lower, bounds[:-1], bounds[1:])
+        return phrases_of(self.terms.split("\n")[:-1])
 
     @cached_property
     def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
@@ -82,6 +88,13 @@ class Lexicon(Struct, frozen=True, dict=True):
         readers = np.array([_checksum(record) for record in tokens.records], int)[tokens.owners]
         starts, ends, terms = self._phrases.find(tokens.lower, tokens.bounds, (sources, readers))
         return Spans(starts, ends, type_of[terms])
+
+
+def phrases_of(terms: Sequence[str]) -> Phrases:
+    """They are found among the `lower` of tokens."""
+    tokens = tokenise([tokenised(Record("", "".join(f"{term}\n" for term in terms)))])
+    bounds = np.searchsorted(tokens.starts, bounds_of(len(term) + 1 for term in terms))
+    return Phrases(tokens.lower, bounds[:-1], bounds[1:])
 
 
 def _plain(term: str) -> str:

@@ -1,6 +1,8 @@
 """The `bio-ner` task."""
 
+import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -11,6 +13,7 @@ from annotator.plugin import (
     RELABEL,
     Annotation,
     Batch,
+    Column,
     DataError,
     Decoded,
     Encoder,
@@ -25,37 +28,52 @@ from annotator.plugin import (
     Options,
     Record,
     RecordError,
+    Result,
     Task,
     UsageError,
     relabelling,
-    segment_measures,
     span_probabilities,
 )
+from annotator_bioner.biomed_features import BiomedFeatures
 from annotator_bioner.classes import WordClasses, learn_classes
 from annotator_bioner.consistency import consistent
 from annotator_bioner.emissions import Emission
 from annotator_bioner.features import WordFeatures
 from annotator_bioner.kinds import SVM, Dictionary, Matches
 from annotator_bioner.lexicon import Lexicon
+from annotator_bioner.linking.identifiers import identifier_of, standard_identifiers
+from annotator_bioner.linking.linker import Linker
+from annotator_bioner.measures import entity_measures, note_linked_types
+from annotator_bioner.own_terms import TERMS_HELP
+from annotator_bioner.pooling import POOLED, UNKNOWN, is_silent_on, note_labelled_types, ruled_out
+from annotator_bioner.repairs import (
+    with_scientific_names,
+    with_whole_brackets,
+    with_whole_numbers,
+    without_other_abbreviations,
+)
 from annotator_bioner.tags import Spans, grammar_of, known_spans, spans_of, tags_of, types_of, without_overlaps
 from annotator_bioner.tokens import TOKENISED, Tokens, tokenise
 
 MOST_CHARACTERS = 1_000_000
 MOST_TOKENS = 300_000  # A record is scored at once, at up to 700 bytes a token.
 MOST_TYPES = 50
+_LETTER = re.compile(r"[^\W\d_]")
 
 
 class BioNer(Task):
     name = "bio-ner"
     content = "text"
     default_model = "jnlpba"
+    default_advice = "jnlpba is only the default; for most texts -m biomed is better, with six types and identifiers"
     group = 600_000
     training_shard = 800_000
     options = (
         RELABEL,
-        Option("features", "A tagger's features.", str, "rich", choices=("rich", "words"), training=True),
+        POOLED,
+        Option("features", "A tagger's features.", str, "rich", choices=("rich", "words", "biomed"), training=True),
         Option("least_count", "Leave out features seen less often than this.", int, 2, least=1, training=True),
-        Option("terms", "A table of term and type: the dictionary, or further features.", Path, training=True),
+        Option("terms", TERMS_HELP, Path, training=True),
         Option("unlabelled", "A file of texts to learn word classes from.", Path, training=True),
     )
 
@@ -81,13 +99,18 @@ class BioNer(Task):
                 record.warnings.append(f"the mention {one.text!r} is {there!r} at its offsets, which are used")
         if record.features is not None:
             renamed = (replace(one, type=mapping.get(one.type, one.type)) for one in record.features)
-            record.features = [one for one in renamed if one.type != "O"]
+            record.features = [_with_standard_identifiers(one) for one in renamed if one.type != "O"]
+
+    def prepare_data(self, records: Sequence[Record], options: Options) -> None:
+        note_linked_types(records)
+        if options["pooled"]:
+            note_labelled_types(records)
 
     def split(self, records: Sequence[Record]) -> Batch:
         return tokenise(records)
 
     def grammar(self, records: Sequence[Record], options: Options) -> str:
-        types = sorted({one.type for record in records for one in record.features or ()})
+        types = sorted({one.type for record in records for one in record.features or ()} - {UNKNOWN})
         if not types and options["terms"]:
             types = list(Lexicon.read(options["terms"]).types)
         if not 0 < len(types) <= MOST_TYPES:
@@ -100,7 +123,9 @@ class BioNer(Task):
             raise DataError("the task 'bio-ner' needs the labels O, then S-, B-, I- and E- for each type in turn")
 
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
-        rich, terms = options["features"] == "rich", options["terms"]
+        rich, terms = options["features"] != "words", options["terms"]
+        if options["features"] == "biomed" and (kind.generative or kind is Dictionary):
+            raise UsageError(f"the kind '{kind.name}' cannot use --features biomed")
         if kind is Dictionary:
             return [Matches(Lexicon.read(terms) if terms else Lexicon())]
         if (terms or options["unlabelled"]) and (kind.generative or not rich):
@@ -109,24 +134,42 @@ class BioNer(Task):
             return [Emission(), Emission("shape"), Emission(back=1, least_count=20), Emission(back=2, least_count=200)]
         classes = learn_classes(options["unlabelled"]) if options["unlabelled"] else WordClasses()
         lexicons = (Lexicon.read(terms),) if terms else ()
-        return [WordFeatures(rich, options.get("degree") == 2, options["least_count"], classes, lexicons)]
+        features = BiomedFeatures if options["features"] == "biomed" else WordFeatures
+        return [features(rich, options.get("degree") == 2, options["least_count"], classes, lexicons)]
 
     def foreign_labels(self, record: Record, labels: Sequence[str]) -> set[str]:
-        return {one.type for one in record.features or ()} - set(types_of(labels))
+        return {one.type for one in record.features or ()} - {UNKNOWN, *types_of(labels)}
 
     def known_labels(self, batch: Batch, labels: Sequence[str]) -> Flags:
         """Unlabelled records, and entities that our sentence borders cut, leave their tokens open."""
         tokens = cast(Tokens, batch)
-        spans = known_spans(tokens, types_of(labels))
-        allowed = np.eye(len(labels), dtype=bool)[spans.tagging(tokens.positions)]
+        types = types_of(labels)
+        spans = known_spans(tokens, types)
+        tagging = spans.tagging(tokens.positions)
+        # Outside its own entities, a corpus allows every type that it is silent on.
+        silent = np.array([[is_silent_on(record, tag[2:]) for tag in labels] for record in tokens.records], bool)
+        allowed = np.eye(len(labels), dtype=bool)[tagging] | (silent[tokens.record] & (tagging == 0)[:, None])
+        unknown = known_spans(tokens, [UNKNOWN]).tokens
+        allowed[unknown[tagging[unknown] == 0]] = True
         allowed[spans.only(tokens.sentence[spans.starts] != tokens.sentence[spans.ends - 1]).tokens] = True
         allowed[np.array([record.features is None for record in tokens.records], bool)[tokens.record]] = True
+        return allowed
+
+    def training_labels(self, batch: Batch, labels: Sequence[str], options: Options) -> Flags:
+        allowed = self.known_labels(batch, labels)
+        for type_ in types_of(labels) if options.get("pooled") else ():
+            allowed &= ~np.outer(ruled_out(cast(Tokens, batch), type_), [tag[2:] == type_ for tag in labels])
         return allowed
 
     def annotate(self, batch: Batch, decoded: Decoded, model: Model) -> list[Annotation]:
         tokens, types = cast(Tokens, batch), types_of(decoded.lattice.graph.labels)
         spans = spans_of(decoded.labels, tokens.bounds)
         spans = _on_given_tokens(tokens, spans.only(decoded.log_z[tokens.sentence[spans.starts]] > -np.inf))
+
+        if linker := _linker_of(model):
+            spans = with_whole_brackets(tokens, with_whole_numbers(tokens, spans))
+            if "Species" in types:
+                spans = with_scientific_names(tokens, spans, types.index("Species"), linker.is_only_a_species)
 
         def probabilities(spans: Spans) -> Floats:
             return span_probabilities(decoded, spans.starts, spans.ends, spans.tags)
@@ -138,6 +181,8 @@ class BioNer(Task):
                 spans, chances = consistent(tokens, spans, chances, probabilities)
                 whole = _keeps_given_tokens(tokens, spans)
                 spans, chances = spans.only(whole), chances[whole]
+            if linker:
+                spans, chances = without_other_abbreviations(tokens, spans, chances)
             scores = np.round(chances, 3).tolist()
         texts = [record.sequence for record in tokens.records]
         annotations = [
@@ -145,20 +190,35 @@ class BioNer(Task):
         ]
         columns = (tokens.record[spans.starts], tokens.starts[spans.starts], tokens.ends[spans.ends - 1], spans.types)
         for owner, start, end, type_, score in zip(*(column.tolist() for column in columns), scores, strict=True):
-            feature = Feature(self.name, types[type_], start, end, texts[owner][start:end], score)
-            annotations[owner].features.append(feature)
+            if _LETTER.search(mention := texts[owner][start:end]):
+                annotations[owner].features.append(Feature(self.name, types[type_], start, end, mention, score))
+        if linker:
+            for index, annotation in enumerate(annotations):
+                linker.link(texts[index], annotation.features, tokens.long_forms(index))
         return annotations
 
+    def columns(self) -> Sequence[Column]:
+        return [
+            *(Column(name, str, partial(_attribute, name)) for name in ("identifier", "name")),
+            Column("model", str, lambda result: result.features[0].model),
+        ]
+
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:
-        """An entity is right if its start, end and type are."""
-        true, found = (
-            {(one.type, one.start, one.end) for one in each or ()} for each in (record.features, annotation.features)
-        )
-        measures = segment_measures("entity", len(true & found), len(true), len(found))
-        for type_ in {one[0] for one in true | found}:
-            counts = (sum(one[0] == type_ for one in each) for each in (true & found, true, found))
-            measures |= segment_measures(f"{type_}:", *counts)
-        return measures
+        return entity_measures(record, annotation.features, links=_linker_of(model) is not None)
+
+
+def _linker_of(model: Model) -> Linker | None:
+    return next((one.linker for one in model.labeller.encoders if isinstance(one, BiomedFeatures)), None)
+
+
+def _attribute(name: str, result: Result) -> str | None:
+    return (result.features[0].attributes or {}).get(name)
+
+
+def _with_standard_identifiers(feature: Feature) -> Feature:
+    if not (given := identifier_of(feature)):
+        return feature
+    return replace(feature, attributes={"identifier": standard_identifiers(feature.type, given)})
 
 
 def _keeps_given_tokens(tokens: Tokens, spans: Spans) -> Flags:

@@ -68,9 +68,19 @@ class Tokens(Batch):
         )
 
     @cached_property
+    def definitions(self) -> list[list[tuple[int, int, int, int]]]:
+        """For each record, the characters of each short form and of its long form."""
+        return [list(definitions(record.sequence)) for record in self.records]
+
+    def long_forms(self, record: int) -> dict[str, str]:
+        """By short form."""
+        text = self.records[record].sequence
+        return {text[one[0] : one[1]]: text[one[2] : one[3]] for one in self.definitions[record]}
+
+    @cached_property
     def abbreviations(self) -> Integers:
         """Four arrays: the first token and the end of each short form, and the same of its long form."""
-        found = [(index, *one) for index, record in enumerate(self.records) for one in definitions(record.sequence)]
+        found = [(index, *one) for index, own in enumerate(self.definitions) for one in own]
         records, *places = np.array(found, int).reshape(-1, 5).T
         return np.array([*self.covering(records, *places[:2]), *self.covering(records, *places[2:])])
 

@@ -28,6 +28,10 @@ def _in_ascii(character: str) -> str:
     return plain if plain.isascii() and not plain.isspace() else "x" if character.isalpha() else "*"
 
 
+def in_ascii(text: str) -> str:
+    return text if text.isascii() else "".join(one if one.isascii() else _in_ascii(one) for one in text)
+
+
 class Words:
     """Each array has one hash for each word."""
 

@@ -1,5 +1,6 @@
 """ESM-2 (Lin et al. 2023), run through transformers. Only `esm` imports this, and late."""
 
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -11,21 +12,23 @@ import transformers
 from annotator.plugin import Floats, UsageError
 from annotator_proteins.alphabet import STANDARD
 from annotator_proteins.esm_weights import Weights, not_loaded
+from annotator_proteins.integer_product import LANES, Dense
 from annotator_proteins.stretches import even_cuts
 
 LONGEST = 1022  # The most residues that ESM-2 saw at once in its training.
 MARGIN = 128  # What a window sees beyond the stretch that is kept from it.
-HEADS = 4  # Attended at once, so that their weights stay in the cache of a CPU.
 
 
 def _attend(module: Any, query: Any, key: Any, value: Any, mask: Any, *, watched: Any, maps: list, **_: Any) -> Any:
-    """Plain attention, which also notes the weights among the watched positions. The query is already scaled."""
-    outputs = []
-    for queries, keys, values in zip(*(one[0].split(HEADS) for one in (query, key, value)), strict=True):
-        weights = (queries @ keys.mT).softmax(dim=-1)
-        maps.append(weights[:, watched][:, :, watched].half().cpu())
-        outputs.append(weights @ values)
-    return torch.cat(outputs).transpose(0, 1)[None], None
+    """PyTorch's fused attention. Only the watched positions' weights are made whole. The query is already scaled."""
+    weights = (query[0][:, watched] @ key[0].mT).softmax(dim=-1)
+    maps.append(weights[:, :, watched].half().cpu())
+    return torch.nn.functional.scaled_dot_product_attention(query, key, value, scale=1).transpose(1, 2), None
+
+
+def _in_integers(layer: torch.nn.Linear) -> Callable[[Any], Any]:
+    dense = Dense(layer.weight.detach().numpy().T, layer.bias.detach().numpy())
+    return lambda window: torch.from_numpy(dense(window[0].numpy()))[None]
 
 
 transformers.AttentionInterface.register("annotator", _attend)
@@ -63,6 +66,9 @@ def network(weights: Weights, identity: str, device: str) -> tuple[Any, dict[str
         raise not_loaded(weights.location, f"it lacks {len(missing)} of ESM-2's weights, such as {missing[0]}")
     if not vocabulary.keys() >= {*STANDARD, "X", "<cls>", "<eos>"}:
         raise not_loaded(weights.location, "its vocabulary lacks residues")
+    for layer in model.encoder.modules() if not quick and place.type == "cpu" else ():
+        if isinstance(layer, torch.nn.Linear) and layer.in_features % LANES == layer.out_features % LANES == 0:
+            layer.forward = _in_integers(layer)  # type: ignore[assignment]
     return model.to(place).eval(), vocabulary
 
 

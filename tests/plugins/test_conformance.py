@@ -102,6 +102,8 @@ def test_the_readers_conform(name, tagged, tmp_path):
 
 @pytest.mark.parametrize("name", plugins().writers)
 def test_the_writers_conform(name, tagged, examples):
+    if name == "parquet":
+        pytest.importorskip("pyarrow")
     writer = plugins().writers[name]
     if writer.content != "text":
         check_writer(name, annotator.annotate(examples / "proteins.faa"))

@@ -18,6 +18,7 @@ def still_callable(released, now):
     def positional(parameters):
         return parameters[: next((at for at, one in enumerate(parameters) if one.startswith("*")), None)]
 
+    now = [name if (name := one.partition("=")[0]) in released else one for one in now]  # It may gain a default.
     added = set(now) - set(released)
     kept = set(released) - {"*"} <= set(now) and positional(now)[: len(positional(released))] == positional(released)
     return kept and all("=" in one or one.startswith("*") for one in added)
@@ -26,7 +27,7 @@ def still_callable(released, now):
 @pytest.mark.parametrize(
     ("now", "fits"),
     [("a b=1 * c=2", True), ("a b=1 d=3 * c=2", True), ("a d=3 b=1 * c=2", False), ("a b=2 * c=2", False),
-     ("x b=1 * c=2", False), ("a b=1 * c=2 d", False), ("a * b=1 c=2", False)],
+     ("x b=1 * c=2", False), ("a b=1 * c=2 d", False), ("a * b=1 c=2", False), ("a=0 b=1 * c=2", True)],
 )  # fmt: skip
 def test_the_rule_for_signatures(now, fits):
     assert still_callable(["a", "b=1", "*", "c=2"], now.split()) == fits
@@ -46,7 +47,7 @@ def test_a_subclass_needs_no_further_method():
 
 def test_flags():
     now = surface.flags()
-    assert [flag for flag, traits in RELEASED["flags"].items() if not set(traits) <= set(now.get(flag, ["?"]))] == []
+    assert [flag for flag, traits in RELEASED["flags"].items() if set(traits) - {"required", *now.get(flag, ())}] == []
     assert [flag for flag in RELEASED["flags"] if flag not in now] == []
     required = [flag for flag, traits in now.items() if "required" in traits and flag in RELEASED["flags"]]
     assert [flag for flag in required if "required" not in RELEASED["flags"][flag]] == []

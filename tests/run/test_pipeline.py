@@ -175,7 +175,7 @@ def test_the_best_effort_replaces_the_default_models_and_no_others(tmp_path):
         return {model.name for model in Pipeline(load_models(names), {"effort": "best"}).models}
 
     assert running("membrane") == {"membrane-esm"}
-    assert running("disulfide") == {"membrane-esm", "sorting-esm", "localisation", "disulfide"}
+    assert running("disulfide") == {"membrane-esm", "sorting-esm", "localisation-esm", "disulfide-esm"}
     assert running("membrane-linear", "sorting") == {"membrane-linear", "sorting-esm"}
     own = dataclasses.replace(annotator.load_model("membrane-linear"), name="membrane")
     assert running(own) == {"membrane"}

@@ -65,7 +65,9 @@ def _record(document: _Section, source: str, line: int) -> Record | Note:
             first = min(place.offset for place in one.locations) + shift
             last = max(place.offset + place.length for place in one.locations) + shift
             text = one.text if len(one.locations) == 1 else None
-            features.append(Feature("", str(one.infons.get("type", "entity")), first, last, text))
+            type_, identifier = one.infons.get("type", "entity"), one.infons.get("identifier") or one.infons.get("MESH")
+            attributes = {"identifier": str(identifier)} if identifier else None
+            features.append(Feature("", str(type_), first, last, text, attributes=attributes))
     record.sequence, record.features = "".join(texts), features
     return record if record.id else record.note("the document has no id")
 
@@ -143,9 +145,7 @@ class BiocWriter(Writer):
                 "id": str(number),
                 "infons": {
                     key: str(value)
-                    for key, value in (
-                        {"type": one.type, "score": one.score, "model": one.model} | one.details()
-                    ).items()
+                    for key, value in ({"type": one.type, "score": one.score} | one.details()).items()
                     if value is not None
                 },
                 "text": one.text,

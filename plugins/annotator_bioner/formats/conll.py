@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from annotator.plugin import Feature, Fit, Note, Options, Piece, Reader, Record, Result, Task, Writer
+from annotator_bioner.linking.identifiers import identifier_of
 from annotator_bioner.tokens import TOKENISED, tokenise, tokenised
 
 _DOCUMENT = re.compile(r"###MEDLINE:(.*)|# newdoc(?: id = (.*))?|-DOCSTART-.*")
@@ -99,6 +100,13 @@ class ConllWriter(Writer):
                 type_ = "_".join(one.type.split())
                 tags[first:last] = [f"B-{type_}", *[f"I-{type_}"] * (last - first - 1)]
         lines, closing = [f"# newdoc id = {' '.join(result.id.split())}\n"], set(tokens.bounds.tolist())
+        lines += (_comment(one) for one in result.features if one.model or identifier_of(one))
         for start, end, tag, after in zip(starts.tolist(), ends.tolist(), tags, edges[1:].tolist(), strict=True):
             lines.append(f"{text[start:end]}\t{tag}" + ("\n\n" if after in closing else "\n"))
         return "".join(lines)
+
+
+def _comment(entity: Feature) -> str:
+    """What a tag has no place for."""
+    cells = (entity.start, entity.end, entity.type, identifier_of(entity) or "-", entity.model or "-")
+    return f"# entity = {' '.join('_'.join(str(cell).split()) for cell in cells)}\n"

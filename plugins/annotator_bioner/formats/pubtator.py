@@ -19,6 +19,7 @@ from annotator.plugin import (
     Writer,
     whole_number,
 )
+from annotator_bioner.linking.identifiers import identifier_of
 
 _PASSAGE = re.compile(r"([^|\s]+)\|([taTA])\|(.*)")
 _BREAKS = str.maketrans(dict.fromkeys("\t\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029", " "))
@@ -58,7 +59,8 @@ def _add(record: Record, passages: list[str], line: int, row: str, passage: re.M
         passages += [passage[3]] if passage[3] else []
     elif cells[0] == record.id and start is not None and end is not None and cells[4]:
         assert record.features is not None
-        record.features.append(Feature("", cells[4], start, end, cells[3]))
+        attributes = {"identifier": cells[5]} if any(cells[5:6]) else None
+        record.features.append(Feature("", cells[4], start, end, cells[3], attributes=attributes))
     elif not (cells[0] == record.id and len(cells) > 3 and cells[1][:1].isalpha()):  # A relation.
         return Note(record.source, line, record.id, "this line is not its abstract, nor a mention or relation in it")
     return None
@@ -75,8 +77,6 @@ class PubTatorWriter(Writer):
         lines = [f"{id_}|t|{title.translate(_BREAKS)}", f"{id_}|a|{abstract.translate(_BREAKS)}"]
         for one in result.features:
             mention, type_ = (one.text or "").translate(_BREAKS), one.type.translate(_BREAKS)
-            cells = [id_, str(one.start), str(one.end), mention, type_]
-            if identifier := (one.attributes or {}).get("identifier"):
-                cells.append(str(identifier).translate(_BREAKS))
-            lines.append("\t".join(cells))
+            cells = [id_, str(one.start), str(one.end), mention, type_, identifier_of(one).translate(_BREAKS) or "-"]
+            lines.append("\t".join([*cells, one.model.translate(_BREAKS)] if one.model else cells))
         return "\n".join(lines) + "\n\n"

@@ -1,5 +1,6 @@
 """Building an index: the workers tag and count, and the driver sorts."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -62,6 +63,8 @@ def build_index(inputs: Any, output: PathLike, *, models: Any = (), dimensions: 
         raise UsageError(f"{output} exists and is not an index, so it is not replaced")
     if not 1 <= dimensions <= MOST_DIMENSIONS:
         raise UsageError(f"an index has from 1 to {MOST_DIMENSIONS} dimensions")
+    if not models:
+        logging.getLogger("annotator").info("%s", BioNer.default_advice)
     taggers = load_models(models or BioNer.default_model)
     for model in taggers:
         if model.task.name != BioNer.name:
