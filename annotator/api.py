@@ -17,6 +17,7 @@ from annotator.records import Result
 from annotator.runner.dispatcher import PartNumber
 from annotator.runner.inputs import Inputs, reader_options
 from annotator.runner.outputs import Formats, Outputs, Paths, listed_paths
+from annotator.runner.rendering import input_summary
 from annotator.runner.run import Run, RunConfig
 from annotator.runner.sources import Sources, listed
 from annotator.runner.summary import Summary
@@ -44,7 +45,7 @@ class Results(list[Result]):
         outputs.prepare([], self._reads)
         for target, renderer in zip(outputs, renderers, strict=True):
             batches = (self[at : at + 1000] for at in range(0, len(self), 1000))
-            renderer.write_results(target.path, batches, None, self.summary)
+            renderer.write_results(target.path, batches, None, self.summary, input_summary(self.summary))
 
     def rows(self) -> list[dict[str, Any]]:
         """For a data frame: `pandas.DataFrame(results.rows())`."""

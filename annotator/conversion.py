@@ -1,7 +1,7 @@
 """`convert`: saved results into other formats, with no model."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -54,7 +54,7 @@ def convert(
             found = chunk.results()
             if MinScore.wanted(values, tasks):
                 MinScore(values, tasks).apply([], found)
-            chunk.fill([Entry(one.id, 0, None, *text_and_tally(selection.of(one))) for one in found])
+            chunk.fill([Entry(one.id, 0, None, *text_and_tally(selection.of(one), given=_given(one))) for one in found])
             return chunk
 
         outputs.write(lambda: map(selected, merge.chunks()), merge.summary, renderers)
@@ -98,7 +98,20 @@ def _chunks(path: PathLike, survey: _Survey) -> Iterator[Chunk]:
         for line, result in batch:
             survey.add(result, f"{shown(path)}:{line}")
         chunk, is_empty = Chunk(shown(path)), False
-        chunk.fill([Entry(result.id, line, None, msgspec.msgpack.encode(result), {}) for line, result in batch])
+        chunk.fill([entry for line, result in batch for entry in _entries(result, line)])
+        chunk.attributes = list(dict.fromkeys(name for _, result in batch for name in _given(result)))
         yield chunk
     if is_empty:
         yield Chunk(shown(path), empty=True)
+
+
+def _entries(result: Result, line: int) -> Iterator[Entry]:
+    yield from (Entry(one.id, line, one.version, None, {}) for one in result.deletions)
+    if result.id or not result.deletions:
+        result.deletions = []
+        yield Entry(result.id, line, result.version, msgspec.msgpack.encode(result), {})
+
+
+def _given(result: Result) -> Collection[str]:
+    """A saved result does not tell which attributes came with its record. Those of a text are taken to."""
+    return () if result.text is None else result.attributes

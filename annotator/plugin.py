@@ -18,10 +18,11 @@ from annotator.files import (
     suffix_of,
     text_file,
 )
-from annotator.formats.base import Fit, Piece, Reader, StreamReader, StreamWriter, Writer
+from annotator.formats.base import Fit, InputSummary, Piece, Reader, StreamReader, StreamWriter, Writer
 from annotator.formats.fasta import fasta_entry
 from annotator.formats.gff3 import GffLine, gff_line
 from annotator.formats.table import read_table, whole_number
+from annotator.formats.tsv import inert
 from annotator.grammar.compiler import Grammar
 from annotator.grammar.transforms import blocks_of_one_state
 from annotator.hookspecs import hookimpl
@@ -37,28 +38,41 @@ from annotator.models.storage import BundledModel
 from annotator.models.symbols import Place, Width, reach_of
 from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.pipeline.pipeline import Pipeline, annotations_of
-from annotator.records import Annotation, Feature, Note, Placement, Record, Remark, Result, Skipped, Slot
+from annotator.records import (
+    LABEL_ERROR,
+    Annotation,
+    Deletion,
+    Feature,
+    Note,
+    Placement,
+    Record,
+    Remark,
+    Result,
+    Section,
+    Skipped,
+    Slot,
+)
 from annotator.runner.inputs import read_records
 from annotator.runner.processed import processed
 from annotator.runner.summary import Summary
-from annotator.tasks.columns import Column
+from annotator.tasks.columns import Column, as_text
 from annotator.tasks.letters import LetterTask, prepare_letters
 from annotator.tasks.step import Step
 from annotator.tasks.task import IGNORED, IGNORED_TYPES, Look, Measures, Model, Task, segment_measures
 from annotator.tasks.wording import Headline, Wording
 
 __all__ = [
-    "IGNORED", "IGNORED_TYPES", "RELABEL", "Annotation", "Batch", "BundledModel", "Column", "DataError", "Decoded",
-    "DenseWindow", "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats", "GffLine", "Grammar",
-    "Headline", "Integers", "Labeller", "Lattice", "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model",
-    "Note", "Option", "Options", "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record",
-    "RecordError", "Remark", "Result", "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum",
-    "Summary", "Task", "UsageError", "Width", "Window", "Wording", "Writer", "annotations_of", "blocks_of_one_state",
-    "bounds_of", "check_writable", "code_points", "compiled", "complete_file", "decode", "digest_of_files",
-    "fasta_entry", "gff_line", "hookimpl", "indices_in", "lines_of", "load_models", "long_command", "native",
-    "need_extra", "places", "prepare_letters", "processed", "ranges", "reach_of", "read_records", "read_table",
-    "refuse_as_output", "relabelling", "runs", "say", "segment_measures", "shown", "span_probabilities", "suffix_of",
-    "text_file", "whole_number",
+    "IGNORED", "IGNORED_TYPES", "LABEL_ERROR", "RELABEL", "Annotation", "Batch", "BundledModel", "Column", "DataError",
+    "Decoded", "Deletion", "DenseWindow", "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats",
+    "GffLine", "Grammar", "Headline", "InputSummary", "Integers", "Labeller", "Lattice", "LetterTask", "Linear", "Look",
+    "MachineError", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece", "Pipeline", "Place",
+    "Placement", "Reader", "Record", "RecordError", "Remark", "Result", "Section", "Skipped", "Slot", "State", "Step",
+    "StreamReader", "StreamWriter", "Sum", "Summary", "Task", "UsageError", "Width", "Window", "Wording", "Writer",
+    "annotations_of", "as_text", "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled",
+    "complete_file", "decode", "digest_of_files", "fasta_entry", "gff_line", "hookimpl", "indices_in", "inert",
+    "lines_of", "load_models", "long_command", "native", "need_extra", "places", "prepare_letters", "processed",
+    "ranges", "reach_of", "read_records", "read_table", "refuse_as_output", "relabelling", "runs", "say",
+    "segment_measures", "shown", "span_probabilities", "suffix_of", "text_file", "whole_number",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -55,6 +55,22 @@ class Feature(Struct, omit_defaults=True):
         return {name: value for name, value in given.items() if value is not None}
 
 
+class Section(Struct, omit_defaults=True):
+    """A stretch of a document. `name` says what it is, such as "methods", and `heading` is the author's own."""
+
+    start: int
+    end: int
+    name: str
+    heading: str = ""
+
+
+class Deletion(Struct, frozen=True, omit_defaults=True):
+    """It withdraws the earlier record with this id, unless that has another version."""
+
+    id: str
+    version: int | None = None
+
+
 class Note(Struct):
     """Why a record was rejected."""
 
@@ -103,6 +119,7 @@ class Record(Struct):
         warnings: What a task found odd but could work with.
         extra: What readers, tasks and encoders keep for later. A `Slot` gives typed access to it.
         annotations: By task, what the models that the current one requires have found.
+        attributes, sections: What its file says of it, such as its year. Its result has them too.
     """
 
     id: str
@@ -118,6 +135,8 @@ class Record(Struct):
     warnings: list[str] = []
     extra: dict[str, Any] = {}
     annotations: dict[str, Annotation] = {}
+    attributes: dict[str, Any] = {}
+    sections: list[Section] = []
 
     def copy(self) -> "Record":
         """A record that can be prepared and labelled without changing this one."""
@@ -165,6 +184,10 @@ class Slot(Generic[Value]):
         return record.extra.setdefault(self.name, default)
 
 
+# Why its known labels or features cannot be read. That rejects it only where they are needed.
+LABEL_ERROR = Slot[Note]("label error")
+
+
 class Views(Protocol):
     """How results are shown."""
 
@@ -186,6 +209,9 @@ class Result(Struct, omit_defaults=True, kw_only=True):
         positions: Where a task's positions are not the letters, the start and end of each.
         genome: Where a step has placed it, the bases of each copy of its gene.
         translated: The input was the genome, so the user has no file of this sequence.
+        version: That of its record.
+        deletions: The first result of a saved file has all those of its input, for the files that came before it.
+            If the file has no result, one with an empty id holds them.
     """
 
     # Drawing needs the installed tasks, which are far above plain data, so the package hands the views in.
@@ -204,6 +230,9 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     positions: dict[str, list[tuple[int, int]]] = {}
     genome: list[Placement] | None = None
     translated: bool = False
+    sections: list[Section] = []
+    version: int | None = None
+    deletions: list[Deletion] = []
 
     def features_of(self, type_: str) -> list[Feature]:
         return [one for one in self.features if one.type == type_]
@@ -217,10 +246,11 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     def rows(self) -> list[dict[str, Any]]:
         """For a data frame: one row for each feature, or one if there is none, each with the attributes."""
         columns = ("task", "type", "start", "end", "score", "text", "model")
+        own = {f"record_{name}" if name in ("id", *columns) else name: one for name, one in self.attributes.items()}
         if not self.features:
-            return [{"id": self.id, **dict.fromkeys(columns), **self.attributes}]
+            return [{"id": self.id, **dict.fromkeys(columns), **own}]
         return [
-            {"id": self.id, **{name: getattr(one, name) for name in columns}, **self.attributes, **one.details()}
+            {"id": self.id, **{name: getattr(one, name) for name in columns}, **own, **one.details()}
             for one in self.features
         ]
 

@@ -1,6 +1,7 @@
 """Search: how fast a query is answered, and, run as a script, how well each ranker does against judgements."""
 
 import gzip
+import random
 import re
 import tempfile
 from collections.abc import Iterator
@@ -17,11 +18,11 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
 import annotator
-from annotator_bioner.search import Index, QueryError, build_index
+from annotator_bioner.search import Index, QueryError, build_index, update_index
 from annotator_bioner.search.index import RANKERS
 
+DAILY = 5000
 RETRIEVAL = DATA / "text/retrieval"
-ALL_MODELS = ("jnlpba", "bc5cdr", "ncbi-disease", "bc2gm")
 
 
 class Collection(NamedTuple):
@@ -78,19 +79,36 @@ def judged(index: Index, collection: Collection, ranker: str) -> list[float]:
 def print_quality(path: Path) -> None:
     rows: dict[str, list[float]] = {}
     for collection in (med(), scifact("test")):
-        for models, rankers in (((), RANKERS), (ALL_MODELS, ("fused", "entities", "entities+lsi"))):
-            build_index(collection.texts, path, models=models, jobs=1)
+        for model, rankers in (("jnlpba", RANKERS), ("biomed", ("fused", "entities", "entities+lsi"))):
+            build_index(collection.texts, path, models=model, jobs=1)
             for ranker in rankers:
-                name = f"`{ranker}`, four models" if models else f"`{ranker}`"
-                rows.setdefault(name, []).extend(judged(Index(path), collection, ranker))
+                rows.setdefault(f"`{ranker}`, `{model}`", []).extend(judged(Index(path), collection, ranker))
+        # An update of a fifth is the largest that is not followed by a fresh build.
+        texts = random.Random(0).sample(list(collection.texts.items()), len(collection.texts))
+        build_index(texts[len(texts) // 5 :], path, models="biomed", jobs=1)
+        update_index(texts[: len(texts) // 5], path, jobs=1)
+        rows.setdefault("`fused`, `biomed`, a fifth by `--update`", []).extend(judged(Index(path), collection, "fused"))
     for name, values in rows.items():
         print(f"| {name} | {' | '.join(f'{value:.3f}'[1:] for value in values)} |")
 
 
+def _count_and_update(path: Path, day: list[annotator.Result], build_seconds: float) -> Iterator[Row]:
+    """Whole commands. Half of the update revises records of the index."""
+    size = f"{len(Index(path)):,} records"
+    counts = (cost([*ANNOTATOR, "count", path, *own]).cpu for own in (["--entity", "Alzheimer's disease"], []))
+    yield Row(f"`count` in {size}: with one disease; all", "{:.1f} s; {:.1f} s".format(*counts), "", "", "2 s; 5 s")
+    with (tagged := path.with_name("day.jsonl")).open("wb") as file:
+        for number, one in enumerate(day):
+            id_ = f"{'0' if number % 2 else 'new'}_{one.id}"
+            file.write(msgspec.json.encode(msgspec.structs.replace(one, id=id_)) + b"\n")
+    update = cost([*ANNOTATOR, "index", tagged, "--update", "-o", path, "-j", 1]).cpu
+    work, peer = f"`--update` of {size} with {len(day):,}, already tagged", f"a build {build_seconds:.0f} s"
+    yield Row(work, f"{update:.1f} s", peer, f"{update / build_seconds:.0%} of the time", "the same at both sizes")
+
+
 def rows() -> Iterator[Row]:
     """The larger corpus is the smaller one ten times over, for both sides."""
-    texts = {one.id: one.sequence for one in records(*sorted((DATA / "text/pubmed").glob("*.xml.gz")))}
-    results = annotator.annotate(texts, models="jnlpba", jobs=1)
+    results = annotator.annotate(sorted((DATA / "text/pubmed").glob("*.xml.gz")), models="biomed", jobs=1)
     queries = list(scifact("train").queries.values())[:50]
     vectoriser = TfidfVectorizer(stop_words="english", sublinear_tf=True, dtype=np.float32)
     matrix = vectoriser.fit_transform([one.text for one in results])
@@ -120,6 +138,7 @@ def rows() -> Iterator[Row]:
             yield Row(
                 work, f"{ours:.1f} ms", f"scikit-learn {theirs:.1f}", f"{ours / theirs:.1f}x the time", "2x at most"
             )
+            yield from _count_and_update(path, results[-DAILY:], built.cpu)
     yield Row("`index` of those records, already tagged", "; ".join(peaks), "", "", "flat memory")
 
 

@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from enum import IntEnum
-from typing import IO, ClassVar, Protocol
+from typing import IO, ClassVar, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from annotator.options import Option, Options
-from annotator.records import Note, Record, Result
+from annotator.records import Deletion, Note, Record, Result
 from annotator.tasks.task import Task
 
 
@@ -129,6 +129,13 @@ class OutputFormat(Format):
         """Before any work, raise UsageError if it cannot be written here."""
 
 
+class InputSummary(NamedTuple):
+    """What only the whole input tells: the names of its records' attributes, and its deletions."""
+
+    attributes: Sequence[str]
+    deletions: Sequence[Deletion]
+
+
 class Writer(OutputFormat, ABC):
     """An output is `head`, each result's text with `separator` between them, and `tail`. The workers render it."""
 
@@ -144,6 +151,10 @@ class Writer(OutputFormat, ABC):
     def render(self, result: Result, tasks: Mapping[str, Task], options: Options) -> str:
         """The text of one result, given the tasks of the run."""
 
+    def revised(self, texts: Iterator[str], tasks: Mapping[str, Task], whole: InputSummary) -> Iterator[str] | None:
+        """What to write in place of the texts, or None if they stand. The first is the head."""
+        return None
+
 
 class Account(Protocol):
     """What a writer may know of the summary of its run. It is complete once the results have been read."""
@@ -152,6 +163,7 @@ class Account(Protocol):
     rejected: Sequence[Note]
     skipped: Counter[str]
     left_out: int
+    attributes: list[str]
 
 
 class StreamWriter(OutputFormat, ABC):

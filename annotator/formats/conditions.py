@@ -35,7 +35,9 @@ class Condition:
         cell = cell_of(column, subject)
         if self.sign in _ORDERS:
             return cell is not None and _ORDERS[self.sign](cell, self.values[0])
-        return any(_matches(cell, value) for value in self.values) != (self.sign == "!=")
+        items = column.value(subject) if cell and column.attribute else None
+        cells = [cell, *items] if isinstance(items, list) else [cell]
+        return any(_matches(one, value) for one in cells for value in self.values) != (self.sign == "!=")
 
 
 def _matches(cell: Any, value: Any) -> bool:

@@ -14,6 +14,7 @@ from annotator.formats.fasta import Fasta
 from annotator.formats.table import whole_number
 from annotator.options import Options
 from annotator.records import Feature, Note, Record, Result
+from annotator.tasks.columns import as_text
 from annotator.tasks.task import Task
 
 ON_GENOME = "annotator_genome"  # The source of the lines that are in a genome's coordinates.
@@ -37,16 +38,20 @@ def _attributes(values: Mapping[str, object]) -> str:
 def _value(value: object) -> str:
     if isinstance(value, list | tuple):
         return ",".join(filter(None, map(_value, value)))
-    return "" if value is None else _escaped(_UNSAFE_IN_VALUE, str(value).strip())
+    return "" if value is None else _escaped(_UNSAFE_IN_VALUE, as_text(value).strip())
 
 
 def _own_attributes(feature: Feature, used: Container[str] = ("text", "partner", "model")) -> str:
+    return _attributes(_unreserved(feature.attributes or {}, "feature", used))
+
+
+def _unreserved(attributes: Mapping[str, object], prefix: str, used: Container[str] = ()) -> dict[str, object]:
     """The specification reserves the names with a capital, and the writer uses some itself."""
     named = {}
-    for key, value in (feature.attributes or {}).items():
+    for key, value in attributes.items():
         is_taken = key in used or (key[:1].isupper() and key not in ("Alias", "Dbxref", "Note"))
-        named[f"feature_{key}" if is_taken else key] = value
-    return _attributes(named)
+        named[f"{prefix}_{key}" if is_taken else key] = value
+    return named
 
 
 def _strand_and_phase(feature: Feature) -> str:
@@ -87,7 +92,8 @@ class GffWriter(Writer):
         if not length:
             return f"# {name} has no text\n"
         term, parent = next(iter(tasks.values())).record_term, _attributes({"Parent": result.id})
-        own = _attributes({"ID": result.id, "Note": result.description, **result.attributes})
+        named = result.attributes if result.text is None else _unreserved(result.attributes, "record")
+        own = _attributes({"ID": result.id, "Note": result.description, **named})
         lines = [
             f"##sequence-region {name} 1 {length}",
             f"{name}\tannotator\t{term}\t1\t{length}\t.\t.\t.\t{own}",

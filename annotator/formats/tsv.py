@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from annotator.formats.base import Writer
 from annotator.options import Options
 from annotator.records import Result
+from annotator.tasks.columns import as_text
 from annotator.tasks.task import Task
 
 
@@ -36,4 +37,12 @@ class TsvWriter(Writer):
 
 
 def _pairs(attributes: Mapping[str, object]) -> str:
-    return cell(";".join(f"{key}={value}" for key, value in attributes.items()))
+    return cell(";".join(f"{_escaped(key)}={_value(value)}" for key, value in attributes.items()))
+
+
+def _value(value: object) -> str:
+    return "|".join(map(_value, value)) if isinstance(value, list) else _escaped(as_text(value))
+
+
+def _escaped(text: str) -> str:
+    return text.replace(";", "%3B").replace("=", "%3D")

@@ -15,7 +15,7 @@ from annotator.pipeline.choice import providers_of, replaced
 from annotator.pipeline.constraints import Constraints
 from annotator.pipeline.findings import Findings, given_annotations
 from annotator.pipeline.labelling import Labelled, groups, label
-from annotator.pipeline.results import add_annotations, add_posteriors, blank_result
+from annotator.pipeline.results import add_annotations, add_posteriors, add_sections, blank_result
 from annotator.records import Annotation, Note, Record, Result
 from annotator.tasks.step import Step, optional_keys
 from annotator.tasks.task import Model
@@ -73,7 +73,9 @@ class Pipeline:
     def _started(self, step: type[Step]) -> Step:
         if any(step.content not in (None, task.content) for task in self.tasks.values()):
             raise UsageError(f"{step.title()} does not apply to {self.asked[0].task.content}")
-        return step(self.options, self.tasks)
+        started = step(self.options, self.tasks)
+        started.set_models(self.asked)
+        return started
 
     @property
     def cost(self) -> int:
@@ -204,6 +206,8 @@ class Pipeline:
             step.apply(records, results)
             for result in results:
                 result.features.sort(key=lambda feature: feature.start)
+        for result in results:
+            add_sections(result)
         return [notes.get(index, result) for index, result in enumerate(results)]
 
     def _dead_end(self, record: Record, model: Model, position: int) -> Note:

@@ -1,5 +1,6 @@
 """From the annotations of several models to one result a record."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,7 +10,8 @@ from annotator.records import Record, Result
 
 
 def blank_result(record: Record, content: str, tasks: Iterable[str]) -> Result:
-    result = Result(id=record.id, tasks=list(tasks), attributes={}, features=[])
+    result = Result(id=record.id, tasks=list(tasks), attributes=dict(record.attributes), features=[])
+    result.sections, result.version = record.sections, record.version
     if content == "text":
         result.text = record.sequence
     else:
@@ -30,6 +32,14 @@ def add_annotations(results: list[Result], labelled: Labelled, has_rivals: bool)
         result.attributes.update(annotation.attributes)
         if annotation.labels is not None:
             result.labels[labelled.model.task.name] = annotation.labels
+
+
+def add_sections(result: Result) -> None:
+    """Each feature gets the name of the section in which it starts."""
+    starts = [one.start for one in result.sections]
+    for feature in result.features if starts else ():
+        if (at := bisect_right(starts, feature.start)) and feature.start < result.sections[at - 1].end:
+            feature.attributes = (feature.attributes or {}) | {"section": result.sections[at - 1].name}
 
 
 def add_posteriors(results: list[Result], labelled: Labelled, has_rivals: bool) -> None:

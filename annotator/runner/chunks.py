@@ -41,6 +41,7 @@ class Chunk(msgspec.Struct, omit_defaults=True):
         constrained: The keys of the rows of the user's tables that were used.
         skipped: The reason of each record that was skipped.
         empty: The source holds nothing.
+        attributes: The names of those that its records came with.
     """
 
     source: str
@@ -53,6 +54,7 @@ class Chunk(msgspec.Struct, omit_defaults=True):
     constrained: list[str] = []
     skipped: list[str] = []
     empty: bool = False
+    attributes: list[str] = []
 
     def fill(self, entries: Sequence[Entry]) -> None:
         rows = [

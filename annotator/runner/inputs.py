@@ -16,7 +16,7 @@ from annotator.files import PathLike, Watch, is_path, opened, shown
 from annotator.formats.base import Piece, Reader
 from annotator.identity import Identity
 from annotator.options import Option, Options, resolve
-from annotator.records import Note, Record
+from annotator.records import LABEL_ERROR, Note, Record
 from annotator.runner.journal import INPUT, INPUT_FILLS, INPUT_TIMES
 from annotator.runner.on_disk import OnDisk, Span, WholeFile, spans
 from annotator.runner.pieces import Content, Empty, Reading
@@ -75,7 +75,7 @@ def _fingerprint(contents: Iterable[tuple[Item, int, bytes]]) -> int:
 
 def _text(item: Item) -> bytes:
     if isinstance(item, Record):
-        return repr((item.id, item.description, item.sequence, item.extra)).encode()
+        return repr((item.id, item.description, item.sequence, item.extra, *item.attributes.items())).encode()
     return item.text.encode() if isinstance(item, Piece) else b""
 
 
@@ -175,11 +175,12 @@ class Inputs:
             yield Shard(bundle, SHARD // cost, self._read / self._total if self._total else None)
 
     def contents(self) -> Iterator[Record | Note]:
-        """Everything, read in this process. An empty file is an error."""
+        """Everything, with its known annotation, read in this process. An empty file is an error."""
         for portion in (portion for shard in self.shards() for portion in shard.portions()):
             if empty := [item.source for item in portion if isinstance(item, Empty)]:
                 raise DataError(f"there are no records in {empty[0]}")
-            yield from parsed(portion)
+            for one in parsed(portion):
+                yield LABEL_ERROR[one] if isinstance(one, Record) and one in LABEL_ERROR else one
         self.watch.check()
 
     def _size(self) -> int:

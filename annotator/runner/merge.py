@@ -10,13 +10,15 @@ import numpy as np
 
 from annotator.errors import DataError
 from annotator.listed_rows import unused_row
-from annotator.records import Note, Result
+from annotator.records import Deletion, Note, Result
 from annotator.runner.chunks import INDEX, Chunk, Entry, hashed
 from annotator.runner.journal import Journal
 from annotator.runner.seen_ids import SeenIds, Standing
 from annotator.runner.summary import Summary
 
 MOST_UNUSED_SHOWN = 10
+MOST_ATTRIBUTES = 1000
+MOST_VERSIONS = 100
 log = logging.getLogger("annotator")
 
 
@@ -36,6 +38,7 @@ class Merge:
         self.summary, self.used_rows, self.empty = Summary(), set[str](), list[str]()
         self.shards: list[int] = []
         self.dropped = bytearray()  # For each entry, whether it stays out of the output.
+        self._effective: set[int] = set()  # The deletions that met a record.
         self._source: str | None = None
         self._seen, self._renamed, self._copies = SeenIds(), dict[int, str](), Counter[str]()
         self._made: set[tuple[int, int]] = set()  # The hashes of the ids that renaming has made.
@@ -52,6 +55,20 @@ class Merge:
             if self.by_source and chunk.source != self._source:
                 self._source, self._seen, self._copies, self._made = chunk.source, SeenIds(), Counter(), set()
             self._admit(chunk)
+            self._remember(chunk)
+
+    def _remember(self, chunk: Chunk) -> None:
+        """What an output must know before its first record."""
+        self.summary.attributes = list(dict.fromkeys([*self.summary.attributes, *chunk.attributes]))
+        if len(self.summary.attributes) > MOST_ATTRIBUTES:
+            raise DataError(f"{chunk.source}: the records of a run may have {MOST_ATTRIBUTES:,} different keys in all")
+        if (np.frombuffer(chunk.index, INDEX)["size"] < 0).any():
+            own = self.summary.deletions.setdefault(chunk.source, [])
+            for number, one in enumerate(chunk.entries(), len(self.dropped) - len(chunk.index) // INDEX.itemsize):
+                if one.text is None:
+                    # What it has deleted here would have replaced the earlier versions in other files.
+                    earlier = range(1, min(one.version or 0, MOST_VERSIONS)) if number in self._effective else ()
+                    own += (Deletion(one.id, version) for version in (*earlier, one.version))
 
     def _report(self, rejected: Sequence[Note], warnings: Sequence[Note]) -> None:
         for note in rejected:
@@ -82,9 +99,11 @@ class Merge:
         if earlier < 0:
             standing.set(-1 if self.dropped[number] else number, version)
         elif self.dropped[number]:
-            self.dropped[earlier] = True
-            self.summary.deleted += 1
-            standing.set(-1, -1)
+            if version == earlier_version or min(version, earlier_version) < 0:
+                self.dropped[earlier] = True
+                self.summary.deleted += 1
+                self._effective.add(number)
+                standing.set(-1, -1)
         elif min(version, earlier_version) < 0:
             return False
         else:

@@ -22,7 +22,7 @@ from annotator.files import (
 from annotator.formats.base import OutputFormat
 from annotator.options import Options
 from annotator.runner.chunks import Chunk
-from annotator.runner.rendering import Renderer
+from annotator.runner.rendering import Renderer, input_summary
 from annotator.runner.summary import Summary
 from annotator.tasks.task import Task
 
@@ -93,20 +93,22 @@ class Output:
         return self.state.with_name(f".{hashlib.sha256(os.fsencode(self.state.name)).hexdigest()[:32]}.partial")
 
     def write(self, chunks: Iterable[Chunk], renderer: Renderer, is_rendered: bool, summary: Summary) -> None:
-        for path, own in self._files_of(chunks):
+        for path, source, own in self._files_of(chunks):
             filled = (chunk for chunk in own if chunk.index)
+            whole = input_summary(summary, source)
             if is_rendered:
-                renderer.write_members(path, (chunk.body for chunk in filled), self.partial(path))
+                renderer.write_members(path, (chunk.body for chunk in filled), self.partial(path), whole)
             else:
-                renderer.write_results(path, map(Chunk.results, filled), self.partial(path), summary)
+                renderer.write_results(path, map(Chunk.results, filled), self.partial(path), summary, whole)
 
-    def _files_of(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Path, Iterable[Chunk]]]:
+    def _files_of(self, chunks: Iterable[Chunk]) -> Iterator[tuple[Path, str | None, Iterable[Chunk]]]:
+        """In a folder, each comes with its input."""
         if not self.is_folder:
-            yield self.path, chunks
+            yield self.path, None, chunks
             return
         for source, own in groupby(chunks, lambda chunk: chunk.source):
             self.files[source].parent.mkdir(parents=True, exist_ok=True)
-            yield self.files[source], own
+            yield self.files[source], source, own
 
 
 class Outputs(list[Output]):

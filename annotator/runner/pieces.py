@@ -73,7 +73,8 @@ class Reading(Struct, frozen=True):
         if fits[reader.name] == Fit.NONE:
             raise DataError(
                 f"{shown(path)}:1: not in a format that can be read ({', '.join(fits)}); "
-                "FASTA has '>name' before each sequence, and JSON Lines the key 'text'; see also --input-format"
+                "FASTA has '>name' before each sequence, and JSON Lines or a table's header 'text' or 'title'; "
+                "see also --input-format"
             )
         if reader.content != (self.content or reader.content):
             raise DataError(f"{shown(path)} holds {reader.content} and an earlier input {self.content}; run each alone")

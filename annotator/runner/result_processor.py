@@ -1,7 +1,7 @@
 """What a worker of `annotate` makes of each record: its result, rendered or packed."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -55,21 +55,32 @@ class ResultProcessor(Processor):
         if starts_file:
             self.pipeline.check_file(records)
         chunk.constrained += (name for record in records for name in self.pipeline.rows_of(record))
+        chunk.attributes = list(
+            dict.fromkeys([*chunk.attributes, *(name for one in records for name in one.attributes)])
+        )
 
     def outcomes(self, records: Sequence[Record]) -> Sequence[Outcome]:
         encode = self.renderer.text if self.renderer else msgspec.msgpack.encode
-        found: dict[int, Outcome] = {
-            index: result if isinstance(result, Note) else text_and_tally(self.selection.of(result), encode)
-            for index, result in self.pipeline.results(records)
-        }
+        found: dict[int, Outcome] = {}
+        for index, result in self.pipeline.results(records):
+            if isinstance(result, Note):
+                found[index] = result
+            else:
+                found[index] = text_and_tally(self.selection.of(result), encode, records[index].attributes)
         return [found[index] for index in range(len(records))]
 
 
 def text_and_tally(
-    result: Result | None, encode: Callable[[Result], bytes] = msgspec.msgpack.encode
+    result: Result | None, encode: Callable[[Result], bytes] = msgspec.msgpack.encode, given: Container[str] = ()
 ) -> tuple[bytes, dict[str, int]]:
-    """The tally has the feature types, and as `name=value` the attributes that name a class. None was left out."""
+    """The tally has the feature types, and as `name=value` the attributes that name a class. None was left out.
+
+    Args:
+        given: The attributes that came with the record, and are no classes.
+    """
     if result is None:
         return b"", {LEFT_OUT: 1}
-    classes = (f"{key}={value}" for key, value in result.attributes.items() if isinstance(value, str))
+    classes = (
+        f"{key}={value}" for key, value in result.attributes.items() if isinstance(value, str) and key not in given
+    )
     return encode(result), dict(Counter([*classes, *(feature.type for feature in result.features)]))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from annotator.records import Note
+from annotator.records import Deletion, Note
 from annotator.runner.chunks import INDEX, LEFT_OUT, Chunk
 from annotator.runner.notes import extended
 from annotator.tasks.task import Task
@@ -24,6 +24,8 @@ class Summary:
         tally: How often each class (as `attribute=value`) and each feature type occurs in the output.
         advice: What the tasks make of the tally, such as a flag that the run should have had.
         models: The SHA-256 of each model.
+        attributes: The names of those that the records came with.
+        deletions: By input, all that it has, whether or not they met a record.
     """
 
     annotated: int = 0
@@ -38,6 +40,8 @@ class Summary:
     advice: list[str] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     left_out: int = 0
+    attributes: list[str] = field(default_factory=list, repr=False)
+    deletions: dict[str, list[Deletion]] = field(default_factory=dict, repr=False)
 
     def counting(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """The chunks of the output, each once it has been counted."""

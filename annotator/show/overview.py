@@ -64,9 +64,13 @@ class Overview:
             items.append(f"{link} {escaped(words)}")
         return "".join(f"<li>{item}" for item in items)
 
+    def _has_few_values(self, counts: Counter[str]) -> bool:
+        """The attributes of a text come from its file, and most are no classes."""
+        return len(counts) <= (counts.total() / 3 if self.are_texts else max(BARS, self.records / 2))
+
     def charts(self) -> str:
         """First those of the columns that the list shows."""
-        classes = [name for name, counts in self.classes.items() if len(counts) <= max(BARS, self.records / 2)]
+        classes = [name for name, counts in self.classes.items() if self._has_few_values(counts)]
         first = sorted(
             (name for name in classes if name in wording().shown), key=lambda name: name not in wording().meanings
         )

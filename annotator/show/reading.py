@@ -12,7 +12,7 @@ from annotator.runner.summary import Summary
 
 
 def read_results(path: PathLike) -> Iterator[Result]:
-    return (result for _, result in numbered_results(path))
+    return (result for _, result in numbered_results(path) if result.id or not result.deletions)
 
 
 def numbered_results(path: PathLike) -> Iterator[tuple[int, Result]]:

@@ -16,6 +16,7 @@ from annotator.show.markup import (
     title_of,
     wording,
 )
+from annotator.tasks.columns import as_text
 
 MOST_ROWS, MOST_VIEWS, MOST_UNDERLINES = 200, 5, 3
 
@@ -45,7 +46,7 @@ def first_views(results: Sequence[Result], summary: str) -> str:
 def _facts(result: Result) -> str:
     def fact(name: str, value: object) -> str:
         is_class = isinstance(value, str) and result.text is None and name != "original_id"
-        return f"<div>{escaped(title_of(name))}: <b>{escaped(spaced(value) if is_class else value)}</b></div>"
+        return f"<div>{escaped(title_of(name))}: <b>{escaped(spaced(value) if is_class else as_text(value))}</b></div>"
 
     return f'<div style="columns:20em;margin:1em 0">{"".join(starmap(fact, result.attributes.items()))}</div>'
 

@@ -4,7 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
+import msgspec
+
 from annotator.records import Result
+
+
+def as_text(value: Any) -> str:
+    """An attribute as one cell."""
+    if isinstance(value, list) and all(isinstance(one, str) for one in value):
+        return "; ".join(value)
+    return msgspec.json.encode(value).decode() if isinstance(value, list | dict) else str(value)
 
 
 @dataclass(frozen=True)
@@ -18,6 +27,7 @@ class Column:
         order: Columns stand in this order, and at a tie in that of their tasks.
         reads_letters: It is empty for a result that was saved without its sequence.
         counts: The feature type that it counts.
+        attribute: The result's attribute that it shows.
     """
 
     name: str
@@ -27,10 +37,11 @@ class Column:
     order: int = 50
     reads_letters: bool = False
     counts: str | None = None
+    attribute: str | None = None
 
     @classmethod
     def of_attribute(cls, name: str, type: Any = str, **settings: Any) -> Self:
-        return cls(name, type, lambda result: result.attributes.get(name), **settings)
+        return cls(name, type, lambda result: result.attributes.get(name), attribute=name, **settings)
 
     @classmethod
     def of_first(cls, name: str, type: Any, feature: str, field: str, **settings: Any) -> Self:

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 from annotator.options import Option, Options
 from annotator.records import Record, Result
-from annotator.tasks.task import Task
+from annotator.tasks.task import Model, Task
 
 
 class Step(ABC):
@@ -31,6 +31,9 @@ class Step(ABC):
     def __init__(self, options: Options, tasks: Mapping[str, Task]) -> None:
         """Read what the options name, or raise DataError. `tasks` are those in the results that it will get."""
         self.tasks = tasks
+
+    def set_models(self, models: Sequence[Model]) -> None:  # noqa: B027
+        """See the models whose results it will get, before any record."""
 
     @classmethod
     def wanted(cls, options: Options, tasks: Mapping[str, Task]) -> bool:

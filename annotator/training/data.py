@@ -5,6 +5,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -105,7 +106,7 @@ def read_data(sources: Sources, task: Task, options: Options, strict: bool, inpu
     for remark in (one for one in found if isinstance(one, Remark)):
         log.warning("%s", remark)
     records = [one for one in found if isinstance(one, Record) and not one.deleted]
-    records, orphans = _joined(records)
+    records, orphans = _joined(_without_companions(records))
     if orphans and not any(record.features is not None for record in records) and records:
         raise DataError(f"the features are for ids such as '{orphans[0].id}', and the sequences have '{records[0].id}'")
     task.check_file(records, options)
@@ -143,6 +144,17 @@ def _report_ignored(records: Sequence[Record], task: Task, features: int) -> Non
         raise DataError(f"no feature has a type that '{task.name}' knows: {listed}")
     if ignored:
         log.warning("features that '%s' ignores: %s", task.name, listed)
+
+
+def _without_companions(records: list[Record]) -> list[Record]:
+    """A text and its labels may be two files, and then each gives the whole record, named after one of them."""
+    known = (one for one in records if one.features is not None and one.source.endswith(one.id))
+    named = {(Path(one.source).parent, one.id) for one in known if Path(one.source).name == one.id}
+    return [
+        one
+        for one in records
+        if not named or Path(one.source).name == one.id or (Path(one.source).parent, one.id) not in named
+    ]
 
 
 def _joined(records: list[Record]) -> tuple[list[Record], list[Note]]:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from annotator.plugin import BundledModel, Encoder, Labeller, Reader, Step, Task, Writer, hookimpl
+from annotator.plugin import BundledModel, Encoder, Labeller, Reader, Step, StreamReader, Task, Writer, hookimpl
 from annotator_bioner.biomed_features import BiomedFeatures
 from annotator_bioner.emissions import Emission
 from annotator_bioner.features import WordFeatures
-from annotator_bioner.formats import bioc, conll, jsonl, medline, plain, pubmed, pubtator
+from annotator_bioner.formats import bioc, brat, conll, jats, jsonl, plain, pubmed, pubtator, table, tagged
 from annotator_bioner.kinds import SVM, Dictionary, Matches
 from annotator_bioner.own_terms import OwnTerms
 from annotator_bioner.search import commands
@@ -31,13 +31,14 @@ def annotator_models() -> list[type[Labeller] | BundledModel]:
 
 
 @hookimpl
-def annotator_formats() -> list[Reader | Writer]:
+def annotator_formats() -> list[Reader | StreamReader | Writer]:
     return [
-        pubmed.PubMed(), medline.Medline(), pubtator.PubTator(), bioc.BiocXml(), bioc.BiocJson(), conll.Conll(),
-        jsonl.JsonLines(), plain.PlainText(), pubtator.PubTatorWriter(), bioc.BiocWriter(), conll.ConllWriter(),
+        pubmed.PubMed(), tagged.Medline(), pubtator.PubTator(), bioc.BiocXml(), bioc.BiocJson(), jats.Jats(),
+        tagged.Ris(), tagged.WebOfScience(), brat.Brat(), conll.Conll(), jsonl.JsonLines(), table.Table(),
+        plain.PlainText(), pubtator.PubTatorWriter(), bioc.BiocWriter(), conll.ConllWriter(),
     ]  # fmt: skip
 
 
 @hookimpl
 def annotator_commands() -> list[click.Command]:
-    return [commands.index, commands.search]
+    return [commands.index, commands.search, commands.count]

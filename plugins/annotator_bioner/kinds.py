@@ -79,7 +79,10 @@ class Matches(Encoder, frozen=True):
         return len(tags_of(self.lexicon.types))
 
     def fitted(self, batch: Batch) -> Self:
-        return self if self.lexicon.terms else replace(self, lexicon=Lexicon.learned(cast(Tokens, batch), False))
+        if not self.lexicon.terms:
+            return replace(self, lexicon=Lexicon.learned(cast(Tokens, batch), False))
+        types = {one.type for record in batch.records for one in record.features or ()}
+        return replace(self, lexicon=self.lexicon.spelled_as(types))
 
     def encode(self, batch: Batch) -> Features:
         tags = self.lexicon.find(cast(Tokens, batch)).tagging(batch.positions)

@@ -2,7 +2,7 @@
 
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,6 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 from msgspec import Struct
+from msgspec.structs import replace
 
 from annotator.plugin import DataError, Record, bounds_of, read_table
 from annotator_bioner.hashing import Phrases
@@ -68,6 +69,10 @@ class Lexicon(Struct, frozen=True, dict=True):
                 sources[term] = checksum if sources.get(term, checksum) == checksum else 0
         return cls.of(votes, tuple(sources.values()) if hide_own else ())
 
+    def spelled_as(self, types: Iterable[str]) -> Self:
+        """With its types in the letter case of these."""
+        return replace(self, types=tuple(map(spelling_among(types), self.types)))
+
     def after(self, older: "Lexicon") -> Self:
         """Both lists, where the older one's types keep their numbers and its terms stay as they were."""
         types = tuple(dict.fromkeys((*older.types, *self.types)))
@@ -88,6 +93,13 @@ class Lexicon(Struct, frozen=True, dict=True):
         readers = np.array([_checksum(record) for record in tokens.records], int)[tokens.owners]
         starts, ends, terms = self._phrases.find(tokens.lower, tokens.bounds, (sources, readers))
         return Spans(starts, ends, type_of[terms])
+
+
+def spelling_among(types: Iterable[str]) -> Callable[[str], str]:
+    """For a type in any letter case. One that is none of them stays as it is."""
+    exact = sorted(types)
+    folded = {one.casefold(): one for one in reversed(exact)}
+    return lambda type_: type_ if type_ in exact else folded.get(type_.casefold(), type_)
 
 
 def phrases_of(terms: Sequence[str]) -> Phrases:

@@ -9,11 +9,12 @@ from unicodedata import normalize
 
 import numpy as np
 
-from annotator.plugin import DataError, Feature, Option, Options, Record, Result, Step, Task, read_table
+from annotator.plugin import DataError, Feature, Model, Option, Options, Record, Result, Step, Task, read_table
 from annotator_bioner.hashing import Phrases
-from annotator_bioner.lexicon import phrases_of
+from annotator_bioner.lexicon import phrases_of, spelling_among
 from annotator_bioner.linking.identifiers import identifier_of, standard_identifiers
 from annotator_bioner.linking.spelling import key_of
+from annotator_bioner.tags import types_of
 from annotator_bioner.tokens import tokenise
 
 TERMS_HELP = "A table of term and type. A run finds these too, with any identifier and name. Training learns from them."
@@ -24,6 +25,10 @@ class _Term(NamedTuple):
     spelling: str
     type: str
     attributes: dict[str, str]
+
+    def of_type(self, type_: str) -> "_Term":
+        identifier = standard_identifiers(type_, self.attributes.get("identifier", ""))
+        return _Term(self.spelling, type_, self.attributes and self.attributes | {"identifier": identifier})
 
     def feature(self, start: int = 0, end: int = 0, mention: str = "") -> Feature:
         attributes = {key: value for key, value in self.attributes.items() if value}
@@ -56,6 +61,11 @@ class OwnTerms(Step):
         if not terms:
             raise DataError(f"{options['terms']} has no terms")
         self.terms = list(terms.values())
+
+    def set_models(self, models: Sequence[Model]) -> None:
+        labels = (one.labeller.grammar.graph.labels for one in models if one.task.name == TASK)
+        spelled = spelling_among({NO_ENTITY, *(type_ for own in labels for type_ in types_of(own))})
+        self.terms = [one.of_type(spelled(one.type)) for one in self.terms]
 
     @cached_property
     def _phrases(self) -> Phrases:

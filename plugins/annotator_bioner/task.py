@@ -1,5 +1,6 @@
 """The `bio-ner` task."""
 
+import logging
 import re
 from collections.abc import Sequence
 from functools import partial
@@ -39,6 +40,7 @@ from annotator_bioner.classes import WordClasses, learn_classes
 from annotator_bioner.consistency import consistent
 from annotator_bioner.emissions import Emission
 from annotator_bioner.features import WordFeatures
+from annotator_bioner.formats.citation import citation_columns
 from annotator_bioner.kinds import SVM, Dictionary, Matches
 from annotator_bioner.lexicon import Lexicon
 from annotator_bioner.linking.identifiers import identifier_of, standard_identifiers
@@ -59,6 +61,7 @@ MOST_CHARACTERS = 1_000_000
 MOST_TOKENS = 300_000  # A record is scored at once, at up to 700 bytes a token.
 MOST_TYPES = 50
 _LETTER = re.compile(r"[^\W\d_]")
+log = logging.getLogger("annotator")
 
 
 class BioNer(Task):
@@ -102,6 +105,12 @@ class BioNer(Task):
             record.features = [_with_standard_identifiers(one) for one in renamed if one.type != "O"]
 
     def prepare_data(self, records: Sequence[Record], options: Options) -> None:
+        types = {one.type for record in records for one in record.features or ()}
+        if not types and any(record.features is not None for record in records):
+            log.warning("the data has no known entity, so whatever a model finds in it counts as wrong")
+        for type_ in Lexicon.read(options["terms"]).spelled_as(types).types if types and options.get("terms") else ():
+            if type_ not in types:
+                log.warning("%s has the type '%s', which the data lacks", options["terms"], type_)
         note_linked_types(records)
         if options["pooled"]:
             note_labelled_types(records)
@@ -201,6 +210,8 @@ class BioNer(Task):
         return [
             *(Column(name, str, partial(_attribute, name)) for name in ("identifier", "name")),
             Column("model", str, lambda result: result.features[0].model),
+            Column("section", str, partial(_attribute, "section")),
+            *citation_columns(),
         ]
 
     def measures(self, record: Record, annotation: Annotation, model: Model) -> Measures:

@@ -4,6 +4,7 @@ import re
 import pytest
 
 import annotator
+from annotator.plugin import Reader
 from annotator.registry import plugins
 from annotator.testing import check_kind, check_reader, check_task, check_writer
 from annotator_membrane.task import Membrane
@@ -19,6 +20,15 @@ SAMPLES = {
         "SQ   SEQUENCE   3 AA;  378 MW;  6DD4400000000000 CRC64;\n     MKT\n//\n"
         for number, name in enumerate("AB")
     ),
+    "ris": "TY  - JOUR\nTI  - One\nER  - \nTY  - JOUR\nTI  - Two\nER  - \n",
+    "web-of-science": "PT J\nTI One\nPM 1\nER\nPT J\nTI Two\nPM 2\nER\n",
+    "jats": "<pmc-articleset>\n"
+    + "".join(
+        f'<article><front><article-meta><article-id pub-id-type="pmid">{pmid}</article-id></article-meta></front>'
+        "<body><p>IL-2 binds.</p></body></article>\n"
+        for pmid in (1, 2)
+    )
+    + "</pmc-articleset>\n",
     "pubmed": "<PubmedArticleSet>\n"
     + "".join(
         f'<PubmedArticle><MedlineCitation><PMID Version="1">{pmid}</PMID><Article><ArticleTitle>IL-2 binds.'
@@ -89,8 +99,15 @@ def test_the_kinds_conform(kind, letters, texts):
         check_kind(kind, letters)
 
 
-# Those that make proteins of a genome have no such pieces, and are tested in `genome`.
-@pytest.mark.parametrize("name", [name for name in plugins().readers if plugins().readers.plugin[name] != "genome"])
+# A StreamReader has no pieces, and brat is two files. Those have tests of their own.
+@pytest.mark.parametrize(
+    "name",
+    [
+        name
+        for name, one in plugins().readers.items()
+        if isinstance(one, Reader) and name != "brat" and plugins().readers.plugin[name] != "genome"
+    ],
+)
 def test_the_readers_conform(name, tagged, tmp_path):
     sample = tmp_path / ("sample.txt" if name == "text" else "sample")
     if name in SAMPLES:

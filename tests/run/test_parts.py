@@ -131,7 +131,8 @@ def test_versions_and_deletions_are_settled_as_a_dictionary_would(monkeypatch, s
     ]
     for record in records:
         if record.deleted:
-            standing.pop(record.id, None)
+            if standing.get(record.id, record).version == record.version:
+                standing.pop(record.id, None)
         elif record.version >= standing.get(record.id, record).version:
             standing[record.id] = record
     with processed(records, "text", lambda some: [one.sequence.encode() for one in some], jobs=1) as (texts, summary):

@@ -118,7 +118,7 @@ def test_a_step_adds_to_results_and_every_format_holds_it(monkeypatch, tmp_path)
     assert (second["attributes"], second["strand"], second["phase"]) == ({"rank;=": 6}, "-", 0)
     *_, line = gffutils.DataIterator(str(tmp_path / "out.gff3"))
     assert (line.strand, line.frame, line.attributes["rank%3B%3D"]) == ("-", "0", ["6"])
-    assert (tmp_path / "out.tsv").read_text().endswith("\tstrand=-;phase=0;rank;==6\n")
+    assert (tmp_path / "out.tsv").read_text().endswith("\tstrand=-;phase=0;rank%3B%3D=6\n")
     assert results.rows()[1]["rank;="] == 6 and results[0].to_biopython().features[1].location.strand == -1
     assert Feature("t", "x", 0, 1).details() == {}
 

@@ -13,11 +13,12 @@ STORED = Path(__file__).parent.parent / "stored"
 QUERY = "NF-\u03baB activation in T cells"
 
 
-def test_raw_and_annotated_text_give_the_same_index(cli, examples):
+def test_raw_and_annotated_text_give_the_same_answers(cli, examples):
     cli("annotate", examples / "abstracts.jsonl", "-m", "bc5cdr", "-o", "tagged.jsonl")
     assert cli("index", examples / "abstracts.jsonl", "-m", "bc5cdr", "-o", "raw").status == 0
     assert cli("index", "tagged.jsonl", "-o", "tagged").status == 0
-    assert Path("raw").read_bytes() == Path("tagged").read_bytes()
+    for ranker in RANKERS:
+        assert Index("raw").search("metformin", ranker=ranker) == Index("tagged").search("metformin", ranker=ranker)
     head, entities = cli("search", "tagged", "metformin", "-k", 1).out.splitlines()
     assert head.split("  ")[::2] == ["a6", "Insulin resistance and sleep in type 2 diabetes."]
     assert entities.strip() == "Metformin (Chemical)"
@@ -65,6 +66,19 @@ def test_a_failed_build_leaves_the_old_index(cli, path, tagged):
         (["search", "INDEX", "w1", "--type", "drug"], 2, "its types: cell type, gene"),
         (["search", "INDEX", "w1", "--entity", "Zzz"], 2, "has the entity 'Zzz'"),
         (["search", "INDEX", "w1", "-o", "INDEX"], 2, "would be overwritten"),
+        (["search", "INDEX", "w1", "--year", "20-21"], 2, "--year takes a year or a range"),
+        (["search", "INDEX", "w1", "--year", "2021-2020"], 2, "ends before it starts"),
+        (["search", "INDEX", "(w1 OR w2) AND w3"], 1, "brackets do not group"),
+        (["search", "INDEX", "w1 OR w2 AND w3"], 1, "OR goes neither with AND"),
+        (["search", "INDEX", "w1 NOT w2 w3"], 1, "how many words NOT leaves out"),
+        (["search", "INDEX", "w1 NOT(w2)"], 1, "brackets do not group"),
+        (["search", "INDEX", "w1 NOT"], 1, "must follow NOT"),
+        (["search", "INDEX", "NOT w1"], 1, "only leaves out"),
+        (["search", "INDEX", '"w1 w2'], 1, "a quote is not closed"),
+        (["search", "INDEX", "w1[tiab]"], 1, "field tags"),
+        (["search", "INDEX", "kinas*"], 1, "does not truncate"),
+        (["count", "INDEX", "w1 OR w2"], 1, "OR goes neither"),
+        (["index", "TAGGED", "-o", "missing", "--update"], 2, "there is no index 'missing'"),
         (["search", "missing", "w1"], 2, "there is no index 'missing'"),
         (["search", "TAGGED", "w1"], 1, "is not an index"),
         (["search", ".", "w1"], 1, "is not an index"),
@@ -100,9 +114,9 @@ def test_damage_anywhere_is_refused_or_changes_no_answer(path, tmp_path):
 
 def test_a_later_format_is_named(cli, tagged, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT", 2)
+        patch.setattr(storage, "FORMAT", 3)
         cli("index", tagged, "-o", "later")
-    assert "index format 2 is unknown; this version reads 1" in cli("search", "later", "w1").err
+    assert "index format 3 is unknown; this version reads up to 2" in cli("search", "later", "w1").err
 
 
 @pytest.mark.parametrize(
@@ -150,6 +164,26 @@ def test_the_stored_index_of_format_1():
     assert [hit.score for hit in best] == pytest.approx(
         [2.022013, 4.136579, 0.626267, 0.943974, 0.532648, 0.881217], abs=1e-5
     )
+
+
+def test_format_1_refuses_what_it_lacks(cli, examples):
+    Path("old").write_bytes((STORED / "search-1.index").read_bytes())
+    assert cli("search", "old", "cells NOT kappa", "--type", "protein").status == 0
+    for arguments in (
+        ["count", "old"],
+        ["search", "old", '"T cells"'],
+        ["search", "old", "cells", "--year", 2020],
+        ["index", examples / "abstracts.jsonl", "-o", "old", "--update"],
+    ):
+        assert "is of format 1" in cli(*arguments).err
+
+
+def test_the_stored_index_of_format_2():
+    index = Index(STORED / "search-2.index")
+    assert [(one.id, one.attributes) for one in index.search('"causes bleeding"')] == [("4", {"year": 2021})]
+    assert {one.id for one in index.search(types=["Chemical"], k=99)} == {"1", "4", *map(str, range(10, 20))}
+    [commonest] = index.count(entities=["MESH:D001241"], types=["Disease"], k=1).entities
+    assert (commonest.name, commonest.years) == ("Asthma", {2019: 5, 2020: 5})
 
 
 @pytest.mark.parametrize(("query", "word"), [("BRCA-1", "BRCA1"), ("IL2", "IL-2")])

@@ -6,7 +6,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.preprocessing import normalize
 
-from annotator_bioner.search import Index, QueryError, build_index, building, latent, postings
+from annotator_bioner.search import Index, QueryError, build_index, latent, postings, segments
 from annotator_bioner.search.index import RANKERS
 from annotator_bioner.search.terms import name_of
 
@@ -72,7 +72,7 @@ def test_the_default_adds_three_rankers(index):
 
 
 def test_many_small_runs_give_the_same_index(tagged, index, tmp_path, monkeypatch):
-    monkeypatch.setattr(building, "RUN_BYTES", 2000)
+    monkeypatch.setattr(segments, "RUN_BYTES", 2000)
     monkeypatch.setattr(postings, "MERGED_AT_ONCE", 20)
     build_index(tagged, tmp_path / "index", jobs=1)
     for ranker in RANKERS:

@@ -102,7 +102,7 @@ def test_a_file_cut_short_is_named(tmp_path, name, saved):
     [
         ("a.nbib", "PMID- 7\nTI  - One\nAB  \u2013 Two\n", "a.nbib:3: 7: this line is neither a field"),
         ("a.json", '[\n {"id": 1, "text": "One"}\n]', "a.json:1: JSON Lines has each object on one line"),
-        ("a.jsonl", '# Mine\n{"text": "One"}\n', "a.jsonl:2: it has no 'id'"),
+        ("a.jsonl", '# Mine\n{"id": "", "text": "One"}\n', "a.jsonl:2: its id is empty"),
         ("a.pubtator", "7|t|One\n8|a|Two\n", "a.pubtator:2: 7: this line is not its abstract"),
         ("a.conll", "One O\nTwo gene\n", "a.conll:2: .*'gene' is not a tag"),
         ("a.nbib", "PMID- 1\nTI  - One\nSO  - J 1.PMID- 2\nTI  - Two\n", "a.nbib:1: 1: it has two titles"),

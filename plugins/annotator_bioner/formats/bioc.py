@@ -1,4 +1,4 @@
-"""BioC, in XML and in JSON. Passages keep their offsets, with line ends in the gaps between them."""
+"""BioC, in XML and in JSON. Passages keep their offsets, with line ends in any gaps between them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,8 +7,26 @@ from xml.etree.ElementTree import Element, ParseError
 
 import msgspec
 
-from annotator.plugin import DataError, Feature, Fit, Note, Options, Piece, Reader, Record, Result, Task, Writer
+from annotator.plugin import (
+    LABEL_ERROR,
+    DataError,
+    Feature,
+    Fit,
+    Note,
+    Options,
+    Piece,
+    Reader,
+    Record,
+    Result,
+    Section,
+    Task,
+    Writer,
+    as_text,
+)
+from annotator_bioner.formats.citation import citation, with_pmid_as_id
 from annotator_bioner.formats.markup import elements, parsed
+from annotator_bioner.formats.sections import add_section, section_name
+from annotator_bioner.tokens import TOKENISED
 
 _OPENING = re.compile(r"<(document)(?:\s[^<>]*|/)?>")
 WIDEST_GAP = 100_000
@@ -26,67 +44,104 @@ class _Annotation(msgspec.Struct):
     infons: dict[str, Any] = {}
 
 
-class _Section(msgspec.Struct):
-    """A document, a passage or a sentence."""
+class _Part(msgspec.Struct):
+    """A document, a passage or a sentence. The last four keys are PubTator 3's."""
 
     id: str | int = ""
     offset: int = 0
     text: str | None = None
-    passages: list["_Section"] = []
-    sentences: list["_Section"] = []
-    annotations: list[_Annotation] = []
+    infons: dict[str, Any] | None = None
+    passages: list["_Part"] = []
+    sentences: list["_Part"] = []
+    annotations: Any = None
+    pmid: Any = None
+    pmcid: Any = None
+    journal: Any = None
+    date: Any = None
 
 
-def _fits(section: _Section, offset: int) -> bool:
+def _fits(part: _Part, offset: int) -> bool:
     """Whether the mentions are where they say, if the text starts at this offset."""
-    whole = (one for one in section.annotations if len(one.locations) == 1)
-    return all((section.text or "").startswith(one.text or "", one.locations[0].offset - offset) for one in whole)
+    whole = (one for one in part.annotations if len(one.locations) == 1)
+    return all((part.text or "").startswith(one.text or "", one.locations[0].offset - offset) for one in whole)
 
 
-def _record(document: _Section, source: str, line: int) -> Record | Note:
-    record = Record(str(document.id).strip(), "", "", source, line)
-    sections = [document, *(one for passage in document.passages for one in (passage, *passage.sentences))]
-    texts, features, reached, shift = list[str](), [], 0, 0
-    for passage in (passage for passage in document.passages if passage.text):
-        for sentence in passage.sentences:
-            sentence.text = None  # Its passage has it.
-    for section in sections:
-        if section.text:
+def _record(document: _Part, source: str, line: int) -> Record | Note:
+    record = Record(str(document.id).strip(), "", "", source, line, attributes=_attributes(document))
+    if document.pmid:  # The `id` of a full text is its PMC id without the letters.
+        with_pmid_as_id(record)
+    texts, record.features, reached, shift = list[str](), [], 0, 0
+    for passage, part in _parts(document):
+        try:
+            part.annotations = msgspec.convert(part.annotations or [], list[_Annotation], strict=False)
+        except msgspec.ValidationError as error:
+            LABEL_ERROR[record], part.annotations = record.note(f"an annotation is not valid BioC: {error}"), []
+        if part.text:
             # BC5CDR's passage offsets count "&apos;" as six characters, and those of its annotations as one.
-            if not _fits(section, section.offset) and _fits(section, reached - shift + 1):
-                section.offset = reached - shift + 1
-            if section.offset - reached > WIDEST_GAP or section.offset > LAST_OFFSET:
-                return record.note(f"a passage at {section.offset} lies far past the one before")
-            # Where a file leaves no room between passages, they and their annotations are moved apart.
-            start = max(section.offset, reached + bool(texts))
-            texts += ["\n" * (start - reached), section.text]
-            reached, shift = start + len(section.text), start - section.offset
-        for one in (one for one in section.annotations if one.locations):
-            first = min(place.offset for place in one.locations) + shift
-            last = max(place.offset + place.length for place in one.locations) + shift
-            text = one.text if len(one.locations) == 1 else None
-            type_, identifier = one.infons.get("type", "entity"), one.infons.get("identifier") or one.infons.get("MESH")
-            attributes = {"identifier": str(identifier)} if identifier else None
-            features.append(Feature("", str(type_), first, last, text, attributes=attributes))
-    record.sequence, record.features = "".join(texts), features
+            if not _fits(part, part.offset) and _fits(part, reached - shift + 1):
+                part.offset = reached - shift + 1
+            if part.offset - reached > WIDEST_GAP or part.offset > LAST_OFFSET:
+                return record.note(f"a passage at {part.offset} lies far past the one before")
+            start = part.offset if part.offset >= reached else reached + 1
+            if start != part.offset:
+                record.warnings.append("its passages overlap, so they and their annotations are moved apart")
+            texts += ["\n" * (start - reached), part.text]
+            reached, shift = start + len(part.text), start - part.offset
+            if kind := (passage.infons or {}).get("section_type"):
+                add_section(record, Section(start, reached, section_name(str(kind))))
+        record.features += (_feature(one, shift) for one in part.annotations if one.locations)
+    record.sequence = "".join(texts)
     return record if record.id else record.note("the document has no id")
 
 
-def _section(element: Element) -> _Section:
+def _parts(document: _Part) -> Iterator[tuple[_Part, _Part]]:
+    """Each after the passage that it is in."""
+    yield document, document
+    for passage in document.passages:
+        yield passage, passage
+        for sentence in passage.sentences:
+            sentence.text = None if passage.text else sentence.text
+            yield passage, sentence
+
+
+def _feature(annotation: _Annotation, shift: int) -> Feature:
+    first = min(place.offset for place in annotation.locations) + shift
+    last = max(place.offset + place.length for place in annotation.locations) + shift
+    text, infons = annotation.text if len(annotation.locations) == 1 else None, annotation.infons
+    attributes = {"identifier": str(given)} if (given := infons.get("identifier") or infons.get("MESH")) else None
+    return Feature("", str(infons.get("type", "entity")), first, last, text, attributes=attributes)
+
+
+def _attributes(document: _Part) -> dict[str, Any]:
+    """The document's own infons, and those that NCBI puts on its first passage."""
+    front = (document.passages[0].infons if document.passages else None) or {}
+    source = str(front.get("journal") or "")  # As in "Gut Microbes;2025Dec; 17 (1) 2449586. doi:10.1080/...".
+    given = {
+        "pmid": document.pmid,
+        "year": front.get("year") or document.date,
+        "journal": document.journal or re.split(r";|\. \d{4}", source)[0],
+        "doi": front.get("article-id_doi") or source.partition("doi:")[2],
+        "pmcid": document.pmcid or front.get("article-id_pmc"),
+    }
+    return citation(given | (document.infons or {}))
+
+
+def _infons(element: Element) -> dict[str, Any]:
+    return {infon.get("key", ""): infon.text for infon in element.findall("infon")}
+
+
+def _part(element: Element) -> _Part:
     annotations = [
-        _Annotation(
-            [
-                _Location(int(place.get("offset", "")), int(place.get("length", "")))
-                for place in one.findall("location")
-            ],
-            one.findtext("text"),
-            {infon.get("key", ""): infon.text for infon in one.findall("infon")},
-        )
+        {
+            "locations": [place.attrib for place in one.findall("location")],
+            "text": one.findtext("text"),
+            "infons": _infons(one),
+        }
         for one in element.findall("annotation")
     ]
-    passages, sentences = (list(map(_section, element.findall(name))) for name in ("passage", "sentence"))
-    offset = int(element.findtext("offset", "0"))
-    return _Section(element.findtext("id", ""), offset, element.findtext("text"), passages, sentences, annotations)
+    passages, sentences = (list(map(_part, element.findall(name))) for name in ("passage", "sentence"))
+    id_, offset, text = element.findtext("id", ""), int(element.findtext("offset", "0")), element.findtext("text")
+    return _Part(id_, offset, text, _infons(element), passages, sentences, annotations)
 
 
 class BiocXml(Reader):
@@ -101,13 +156,16 @@ class BiocXml(Reader):
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         for line, _, content in elements(piece, _OPENING, "collection"):
             try:
-                yield _record(_section(parsed(content)), piece.source, line)
+                yield _record(_part(parsed(content)), piece.source, line)
             except (ParseError, ValueError, RecursionError) as error:
                 yield Note(piece.source, line, "", f"the document is not valid BioC: {error}")
 
 
-class _Collection(msgspec.Struct):
-    documents: list[msgspec.Raw]
+class _Wrapper(msgspec.Struct):
+    """A collection, PubTator 3's answer, or with neither key a document itself."""
+
+    documents: list[msgspec.Raw] | None = None
+    answer: list[msgspec.Raw] | None = msgspec.field(default=None, name="PubTator3")
 
 
 class BiocJson(Reader):
@@ -117,19 +175,29 @@ class BiocJson(Reader):
     content = "text"
 
     def fit(self, head: str, suffix: str) -> Fit:
-        return Fit.CERTAIN if re.match(r"\s*[\[{]", head) and re.search(r'"documents"\s*:\s*\[', head) else Fit.NONE
+        has_documents = re.search(r'"(documents|PubTator3)"\s*:\s*\[', head)
+        has_passages = re.search(r'"passages"\s*:\s*\[\s*\{', head) and '"offset"' in head and '"infons"' in head
+        return Fit.CERTAIN if re.match(r"\s*[\[{]", head) and (has_documents or has_passages) else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         try:
-            found: Any = msgspec.json.decode(piece.text, type=_Collection | list[_Collection])
+            values = msgspec.json.Decoder(msgspec.Raw).decode_lines(piece.text)
+            documents = [one for value in values for one in _documents(value)]
         except (msgspec.DecodeError, RecursionError) as error:
             raise DataError(f"{piece.source}: not BioC JSON, or cut short: {error}") from None
-        collections = found if isinstance(found, list) else [found]
-        for number, document in enumerate((one for each in collections for one in each.documents), 1):
+        for number, document in enumerate(documents, 1):
             try:
-                yield _record(msgspec.json.decode(document, type=_Section), piece.source, number)
+                yield _record(msgspec.json.decode(document, type=_Part), piece.source, number)
             except (msgspec.DecodeError, RecursionError) as error:
                 yield Note(piece.source, number, "", f"the document is not valid BioC: {error}")
+
+
+def _documents(value: msgspec.Raw) -> Iterator[msgspec.Raw]:
+    found: Any = msgspec.json.decode(value, type=_Wrapper | list[msgspec.Raw])
+    if isinstance(found, list):
+        yield from (one for item in found for one in _documents(item))
+    else:
+        yield from next((one for one in (found.documents, found.answer) if one is not None), [value])
 
 
 class BiocWriter(Writer):
@@ -155,4 +223,6 @@ class BiocWriter(Writer):
         ]
         empty: dict[str, Any] = {"infons": {}, "relations": []}
         passage = {"offset": 0, "text": result.text, "sentences": [], "annotations": annotations, **empty}
-        return "\n" + msgspec.json.encode({"id": result.id, "passages": [passage], "annotations": [], **empty}).decode()
+        infons = {name: as_text(value) for name, value in result.attributes.items() if name != TOKENISED.name}
+        document = {"id": result.id, "passages": [passage], "annotations": [], **empty, "infons": infons}
+        return "\n" + msgspec.json.encode(document).decode()

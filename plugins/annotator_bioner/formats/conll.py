@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from annotator.plugin import Feature, Fit, Note, Options, Piece, Reader, Record, Result, Task, Writer
+from annotator.plugin import LABEL_ERROR, Feature, Fit, Note, Options, Piece, Reader, Record, Result, Task, Writer
 from annotator_bioner.linking.identifiers import identifier_of
 from annotator_bioner.tokens import TOKENISED, tokenise, tokenised
 
@@ -68,8 +68,11 @@ def _filled(record: Record, rows: list[_Row]) -> Record | Note:
         cells = [cell.strip() for cell in row.strip().split("\t")] if "\t" in row.strip() else row.split()
         tag = _TAG.fullmatch(cells[-1] if tagged else "O") if len(cells) > tagged else None
         if not tag:
-            return Note(record.source, line, record.id, f"'{cells[-1][:40]}' is not a tag such as O, B-gene or I-gene")
-        start, prefix, type_ = length + len(separator), (tag[1] or "O").upper(), tag[2] or "entity"
+            reason = f"'{cells[-1][:40]}' is not a tag such as O, B-gene or I-gene"
+            if len(cells) > 5:  # That is prose, which would lose all but its first word.
+                return Note(record.source, line, record.id, reason)
+            LABEL_ERROR.setdefault(record, Note(record.source, line, record.id, reason))
+        start, prefix, type_ = length + len(separator), ((tag and tag[1]) or "O").upper(), (tag and tag[2]) or "entity"
         pieces += (separator, cells[0])
         length, separator = start + len(cells[0]), " "
         if prefix in "IEL" and open_ and features[-1].type == type_:

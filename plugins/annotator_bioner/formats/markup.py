@@ -5,13 +5,14 @@ A document's prologue never reaches the parser, so no DTD is fetched and no decl
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from xml.etree import ElementTree
 
 from annotator.plugin import DataError, Piece
 
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _DECLARATION = re.compile("!(?<=<!)")  # Looking for the rarer character first is much quicker.
-_PREFIXES = 'xmlns:mml="http://www.w3.org/1998/Math/MathML" xmlns:xlink="http://www.w3.org/1999/xlink"'
+_PREFIX = re.compile(r"[<\s](?!xml)([A-Za-z][A-Za-z0-9_]*):[A-Za-z]")
 
 
 def _plainly(match: re.Match[str]) -> str:
@@ -20,10 +21,11 @@ def _plainly(match: re.Match[str]) -> str:
     return match[1].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def elements(piece: Piece, opening: re.Pattern[str], root: str) -> Iterator[tuple[int, str, str]]:
-    """The line, name and text of each element that the pattern opens; its group 1 is the name."""
+def elements(piece: Piece, opening: re.Pattern[str], *roots: str) -> Iterator[tuple[int, str, str]]:
+    """The line, the opening tag and the content of each element that the pattern opens; its group 1 is the name."""
     text = _HIDDEN.sub(_plainly, piece.text) if _DECLARATION.search(piece.text) else piece.text
-    if piece.last and not re.search(rf"(</{root}\s*>|<{root}\s*/>)\s*\Z", text[-1000:]):
+    if piece.last and not any(re.search(rf"(</{root}\s*>|<{root}\s*/>)\s*\Z", text[-1000:]) for root in roots):
+        root = next((one for one in roots if f"<{one}" in piece.head), roots[0])
         raise DataError(f"{piece.source}: the file is cut short, since it does not end in </{root}>; fetch it again")
     line, reached, matches = piece.line, 0, list(opening.finditer(text))
     for match, limit in zip(matches, [*(one.start() for one in matches[1:]), len(text)], strict=False):
@@ -33,12 +35,12 @@ def elements(piece: Piece, opening: re.Pattern[str], root: str) -> Iterator[tupl
             end = text.rfind(f"</{match[1]}", match.end(), end)
         if end < 0 and not match[0].endswith("/>"):
             raise DataError(f"{piece.source}:{line}: a <{match[1]}> is cut short; fetch the file again")
-        yield line, match[1], text[match.end() : max(end, 0)]
+        yield line, match[0], text[match.end() : max(end, 0)]
 
 
 def children(text: str, name: str) -> Iterator[tuple[str, str]]:
     """The attributes and the content of each element with this name. It must not hold another of that name."""
-    at, opening = 0, re.compile(rf"<{name}(\s[^<>]*)?>")
+    at, opening = 0, _opening(name)
     while found := opening.search(text, at):
         attributes, at = found[1] or "", found.end()
         if attributes.endswith("/"):
@@ -48,5 +50,19 @@ def children(text: str, name: str) -> Iterator[tuple[str, str]]:
         yield attributes, text[found.end() : at]
 
 
+@cache
+def _opening(name: str) -> re.Pattern[str]:
+    return re.compile(rf"<{name}(\s[^<>]*)?>")
+
+
 def parsed(content: str) -> ElementTree.Element:
-    return ElementTree.fromstring(f"<content {_PREFIXES}>{content}</content>")
+    """Its prefixes may have been declared outside it, so they are declared again. Names lose their namespaces."""
+    prefixes = "".join(f' xmlns:{one}="{one}"' for one in set(_PREFIX.findall(content))) if ":" in content else ""
+    root = ElementTree.fromstring(f"<content{prefixes}>{content}</content>")
+    for node in root.iter() if prefixes or "xmlns" in content else ():
+        node.tag = node.tag.rpartition("}")[2]
+    return root
+
+
+def not_well_formed(error: ElementTree.ParseError) -> str:
+    return f"its XML is not well formed: {str(error).partition(': line')[0]}"

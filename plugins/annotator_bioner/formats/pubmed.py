@@ -2,14 +2,22 @@
 
 import re
 from collections.abc import Iterator
-from xml.etree.ElementTree import Element, ParseError
+from functools import lru_cache
+from typing import Any
+from xml.etree.ElementTree import ParseError
 
 from annotator.plugin import Fit, Note, Piece, Reader, Record
-from annotator_bioner.formats.markup import children, elements, parsed
+from annotator_bioner.formats.citation import citation
+from annotator_bioner.formats.inline import plain_text
+from annotator_bioner.formats.markup import children, elements, not_well_formed
 
-_OPENING = re.compile(r"<(PubmedArticle|PubmedBookArticle|DeleteCitation|DeleteDocument)(?:\s[^<>]*|/)?>")
+_ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "BookDocumentSet")
+_OPENING = re.compile(r"<(PubmedArticle|BookDocument|DeleteCitation|DeleteDocument)(?:\s[^<>]*|/)?>")
 _VERSION = re.compile(r"Version\s*=\s*[\"'](\d{1,9})")
-_MATH = "{http://www.w3.org/1998/Math/MathML}"
+_ENGLISH = re.compile(r"Language\s*=\s*[\"']eng")
+_OTHER_ID = re.compile(r"IdType\s*=\s*[\"'](doi|pmc)[\"'][^<>]*>([^<]*)")
+_MESH = re.compile(r"<DescriptorName[^<>]*>([^<]+)")
+_PUBLICATION_TYPE = re.compile(r"<PublicationType(?:\s[^<>]*)?>([^<]+)")
 
 
 class PubMed(Reader):
@@ -17,52 +25,70 @@ class PubMed(Reader):
 
     name = "pubmed"
     content = "text"
-    border = re.compile(r"<Pubmed(?:Book)?Article[>\s]")
+    border = re.compile(r"<(?:PubmedArticle|BookDocument)[>\s]")
     bulk = 12
 
     def fit(self, head: str, suffix: str) -> Fit:
-        return Fit.CERTAIN if head.lstrip().startswith("<") and "<PubmedArticleSet" in head else Fit.NONE
+        return Fit.CERTAIN if head.lstrip().startswith("<") and any(f"<{one}" in head for one in _ROOTS) else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
-        for line, name, content in elements(piece, _OPENING, "PubmedArticleSet"):
+        for line, tag, content in elements(piece, _OPENING, *_ROOTS):
             record = Record("", "", source=piece.source, line=line)
             try:
-                if name.startswith("Delete"):
+                if tag.startswith("<Delete"):
                     for attributes, id_ in children(content, "PMID"):
                         yield Record(
                             id_.strip(), "", "", piece.source, line, version=_version(attributes), deleted=True
                         )
                     continue
+                content = content.partition("<ReferenceList")[0]  # It comes last, and has other articles' ids.
                 attributes, id_ = next(children(content, "PMID"), ("", ""))
                 record.id, record.version = id_.strip(), _version(attributes)
-                record.sequence = _text(content)
+                record.sequence, record.attributes = _text(content), _attributes(content)
                 yield record if record.id else record.note("it has no PMID")
             except ParseError as error:
-                yield record.note(f"its XML is not well formed: {str(error).partition(': line')[0]}")
+                yield record.note(not_well_formed(error))
 
 
 def _version(attributes: str) -> int:
     return int(match[1]) if (match := _VERSION.search(attributes)) else 1
 
 
+def _first(article: str, *names: str) -> str:
+    return next(filter(None, (plain_text(one) for name in names for _, one in children(article, name))), "")
+
+
 def _text(article: str) -> str:
-    names = ("ArticleTitle", "VernacularTitle", "BookTitle")
-    title = next(filter(None, (_plain(one) for name in names for _, one in children(article, name))), "")
-    _, abstract = next(children(article, "Abstract"), ("", ""))
-    return "\n".join([title, *filter(None, (_plain(one) for _, one in children(abstract, "AbstractText")))])
+    title = _first(article, "ArticleTitle", "VernacularTitle", "BookTitle")
+    return "\n".join([title, *next(filter(None, map(_passages, _abstracts(article))), [])])
 
 
-def _plain(content: str) -> str:
-    """Inline markup leaves its text, and a formula its symbols."""
-    if "<" in content or "&" in content:
-        root = parsed(content)
-        seen: set[Element] = set()  # A formula within another is done with it.
-        for formula in (one for one in root.iter(f"{_MATH}math") if one not in seen):
-            for node in formula.iter():
-                seen.add(node)
-                node.text = "" if node.tag.startswith(f"{_MATH}annotation") else (node.text or "").strip()
-                node.tail = node.tail if node is formula else ""
-        for block in (one for name in ("p", "ListItem", "DispFormula") for one in root.iter(name)):
-            block.text, block.tail = f" {block.text or ''}", f" {block.tail or ''}"
-        content = "".join(root.itertext())
-    return " ".join(filter(None, map(str.strip, content.split("\n"))))
+def _abstracts(article: str) -> Iterator[str]:
+    """The author's own, and then those that others wrote, English first."""
+    yield from (content for _, content in children(article, "Abstract"))
+    others = sorted(children(article, "OtherAbstract"), key=lambda one: not _ENGLISH.search(one[0]))
+    yield from (content for _, content in others)
+
+
+def _passages(abstract: str) -> list[str]:
+    return [text for _, one in children(abstract, "AbstractText") if (text := plain_text(one))]
+
+
+def _attributes(article: str) -> dict[str, Any]:
+    _, date = next(children(article, "PubDate"), ("", ""))
+    _, journal = next(children(article, "Journal"), ("", ""))
+    ids = {kind: plain_text(one) for kind, one in _OTHER_ID.findall(article) if one.strip()}
+    year, name = _first(date, "Year", "MedlineDate"), _first(journal, "Title", "ISOAbbreviation")
+    cited = citation(
+        {"year": year, "journal": name or _first(article, "BookTitle"), "doi": ids.get("doi"), "pmcid": ids.get("pmc")}
+    )
+    for key, pattern in (("publication_types", _PUBLICATION_TYPE), ("mesh", _MESH)):
+        if found := pattern.findall(article):
+            cited[key] = list(dict.fromkeys(map(_term, found)))
+    return cited
+
+
+@lru_cache(1 << 16)
+def _term(content: str) -> str:
+    """Headings and types come from short lists."""
+    return plain_text(content)

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, pairwise
 from urllib.parse import quote
 
 from annotator.plugin import (
+    LABEL_ERROR,
     Feature,
     Fit,
     Note,
@@ -23,6 +24,9 @@ from annotator_bioner.linking.identifiers import identifier_of
 
 _PASSAGE = re.compile(r"([^|\s]+)\|([taTA])\|(.*)")
 _BREAKS = str.maketrans(dict.fromkeys("\t\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029", " "))
+_Row = tuple[
+    int, int, str, re.Match[str] | None
+]  # How many titles came up to it, its line, its text, and as a passage.
 
 
 class PubTator(Reader):
@@ -44,26 +48,53 @@ class PubTator(Reader):
         for number, group in groupby(rows, lambda row: row[0]):
             (_, line, _, title), *rest = group
             if number and title:
-                record, passages = Record(title[1], "", "", piece.source, line, features=[], version=1), [title[3]]
-                note = next(filter(None, (_add(record, passages, *row[1:]) for row in rest)), None)
-                record.sequence = "\n".join(passages)
-                yield note or record
+                yield _filled(Record(title[1], "", "", piece.source, line, version=1), title[3], rest)
             else:
                 yield Remark(piece.source, line, "", "the text before the first title is skipped")
 
 
-def _add(record: Record, passages: list[str], line: int, row: str, passage: re.Match[str] | None) -> Note | None:
-    cells = [cell.strip() for cell in row.split("\t")]
-    start, end = map(whole_number, cells[1:3]) if len(cells) > 4 else (None, None)
-    if passage and passage[1] == record.id:
-        passages += [passage[3]] if passage[3] else []
-    elif cells[0] == record.id and start is not None and end is not None and cells[4]:
-        assert record.features is not None
-        attributes = {"identifier": cells[5]} if any(cells[5:6]) else None
-        record.features.append(Feature("", cells[4], start, end, cells[3], attributes=attributes))
-    elif not (cells[0] == record.id and len(cells) > 3 and cells[1][:1].isalpha()):  # A relation.
-        return Note(record.source, line, record.id, "this line is not its abstract, nor a mention or relation in it")
+def _filled(record: Record, title: str, rows: list[_Row]) -> Record | Note:
+    passages, annotations = [title], []
+    for _, line, row, passage in rows:
+        if passage and passage[1] == record.id:
+            passages += [passage[3]] if passage[3] else []
+        elif passage or not (row.count("\t") > 1 or row.replace(",", " ").split()[:1] == [record.id]):
+            return Note(record.source, line, record.id, "this line is not its abstract, nor a mention or relation")
+        else:
+            annotations.append((line, [cell.strip() for cell in row.split("\t")]))
+    record.sequence, record.features = "\n".join(passages), []
+    for line, (id_, *cells) in annotations:
+        if id_ == record.id and (mention := _mention(cells, record.sequence)):
+            record.features.append(mention)
+        elif id_ != record.id or not _is_relation(cells):
+            reason = "this line is neither a relation nor a mention: its id, start, end, text and type, between tabs"
+            LABEL_ERROR.setdefault(record, Note(record.source, line, record.id, reason))
+    return record
+
+
+def _mention(cells: list[str], text: str) -> Feature | None:
+    """The columns may be in another order, if the text at the offsets shows which is which."""
+    numbers = list(map(whole_number, cells))
+    for at, (start, end) in enumerate(pairwise(numbers)):
+        others = [*cells[:at], *cells[at + 2 :]]
+        others = others[1:] if at and re.fullmatch(r"T\d+", others[0]) else others  # brat's number of an entity.
+        if start is None or end is None or len(others) < 2:
+            continue
+        mention, type_, *rest = others
+        if type_ == text[start:end] != mention:
+            mention, type_ = type_, mention
+        if type_ and (at == 0 or mention == text[start:end]):
+            return Feature(
+                "", type_, start, end, mention, attributes={"identifier": rest[0]} if any(rest[:1]) else None
+            )
     return None
+
+
+def _is_relation(cells: list[str]) -> bool:
+    """Its type, two identifiers, and perhaps whether it is novel or how sure."""
+    is_named = len(cells) > 2 and cells[0][:1].isalpha() and not re.fullmatch(r"T\d+", cells[0])
+    has_offsets = is_named and cells[1].isdecimal() and cells[2].isdecimal()
+    return is_named and not (has_offsets and re.sub(r"(?i)novel|none|no|[\d.]", "", "".join(cells[3:])))
 
 
 class PubTatorWriter(Writer):

@@ -31,6 +31,11 @@ def standard_identifiers(type_: str, text: str) -> str:
     return ",".join(dict.fromkeys(found))
 
 
+def possible_identifiers(given: str) -> list[str]:
+    """As it is, and as we would write it for each type."""
+    return [given, *(_standard(type_, given) for type_ in _FORMS)]
+
+
 def _standard(type_: str, given: str) -> str:
     for pattern, form in _FORMS.get(type_, {}).items():
         if found := re.fullmatch(pattern, given, re.IGNORECASE):

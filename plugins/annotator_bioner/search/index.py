@@ -1,35 +1,30 @@
-"""An open index, and the rankers."""
+"""An open index: its rankers, and its counts."""
 
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from annotator.plugin import DataError, Floats, Integers, PathLike, UsageError
+from annotator.plugin import Floats, Integers, PathLike, UsageError
+from annotator_bioner.search.corpus import Corpus
+from annotator_bioner.search.counting import Counts, counts_among
 from annotator_bioner.search.field import Field
-from annotator_bioner.search.storage import Stored
-from annotator_bioner.search.terms import content_stems, name_of, possible_names, stem_of, words_of
+from annotator_bioner.search.matching import Matching
+from annotator_bioner.search.naming import Naming
+from annotator_bioner.search.storage import opened, segments_of
+from annotator_bioner.search.syntax import Query, QueryError, parsed, years_of
+from annotator_bioner.search.terms import content_stems, possible_names, stem_of
 
 RANKERS = ("fused", "bm25", "tfidf", "lsi", "entities", "entities+lsi")
 ENTITY_WEIGHT = 0.2
 LEAST_TAGGED_SHARE = 0.1
 LEAST_SCORE = 1e-5  # Below this, a cosine is rounding error.
-LONGEST_QUERY = 10_000
-
-
-class QueryError(DataError):
-    """One query cannot be answered. A batch goes on."""
-
-
-class Shown(msgspec.Struct, array_like=True):
-    """What the index keeps of a document: each entity is its text and type."""
-
-    id: str
-    title: str
-    entities: list[tuple[str, str]]
+Years = str | int | tuple[int | None, int | None] | None
 
 
 class Hit(msgspec.Struct):
@@ -39,98 +34,139 @@ class Hit(msgspec.Struct):
     score: float
     title: str
     entities: list[tuple[str, str]]
+    attributes: dict[str, Any] = {}
 
 
 class Index:
-    """An index file, memory-mapped. `len` counts its documents, and `types` lists their entity types."""
+    """An index file as it was when opened. `len` counts its documents, and `types` lists their entity types."""
 
     def __init__(self, path: PathLike) -> None:
-        self._stored = Stored(Path(path))
-        self._words, self._entities, self._types = (Field(one, self._stored) for one in ("words", "entities", "types"))
-        self.types: list[str] = self._stored.about["types"]
+        with opened(Path(path)) as file:
+            self._corpus = Corpus(segments_of(file, Path(path)))
+        self._words, self._types = Field("words", self._corpus), Field("types", self._corpus)
+        self._naming, self.types = Naming(self._corpus), self._corpus.types
 
     def __len__(self) -> int:
-        return self._words.size
+        return len(self._corpus)
 
     def search(
-        self, query: str, k: int = 10, ranker: str = "fused", entities: Sequence[str] = (), types: Sequence[str] = ()
+        self,
+        query: str = "",
+        k: int = 10,
+        ranker: str = "fused",
+        entities: Sequence[str] = (),
+        types: Sequence[str] = (),
+        year: Years = None,
     ) -> list[Hit]:
-        """The k best documents that have all these entities and types. Equal scores come in input order."""
-        entities, types = ([one] if isinstance(one, str) else one for one in (entities, types))
+        """The k best documents of these years that have all these entities and types. Equal scores come in input order.
+
+        Without words to rank by, the score is the cosine with the entities.
+        """
         if ranker not in RANKERS or k < 1:
             raise UsageError(f"k must be at least 1, and the ranker one of {', '.join(RANKERS)}")
-        required, kinds = list(map(name_of, entities)), list(map(str.casefold, types))
-        among = self._having(dict(zip(required, entities, strict=True)), dict(zip(kinds, types, strict=True)))
-        words, names = self._terms(query)
-        if ranker.startswith("entities") and not names:
-            raise QueryError(f"the query names no entity of the index, which the ranker '{ranker}' needs")
-        scores = self._scores(ranker, words, names)
-        best = _best(scores, k) if among is None else among[_best(scores[among], k)]
-        wanted, hits = {*names, *required}, []
-        for document, score in zip(best.tolist(), scores[best].tolist(), strict=True):
-            text = self._stored.rows("shown", *self._stored.rows("shown bounds", document, document + 2).tolist())
-            shown = msgspec.json.decode(text, type=Shown)
-            matching = [one for one in shown.entities if one[1].casefold() in kinds or name_of(one[0]) in wanted]
-            hits.append(Hit(shown.id, round(score, 6), shown.title, matching))
-        return hits
+        asked, types = parsed(query), self._spelled(types)
+        matching, required = self._matching(asked, entities, year)
+        for type_ in types:
+            matching.require(self._types, [type_.casefold()])
+        if asked.words or not (required or types or year):
+            words, names = self._terms(query, asked)
+            if ranker.startswith("entities") and not names:
+                raise QueryError(f"the query names no entity of the index, which the ranker '{ranker}' needs")
+            scores = self._scores(ranker, words, names)
+            matching.possible &= scores > LEAST_SCORE
+        else:
+            names, scores = Counter(), self._naming.entities.cosines(Counter(required))
+        ranked = _ranked(scores, np.flatnonzero(matching.possible), None if matching.reads_texts else k)
+        best = islice(filter(matching.holds, map(int, ranked)), k)
+        return [self._hit(number, float(scores[number]), {*names, *required}, types) for number in best]
 
-    def _having(self, names: dict[str, str], kinds: dict[str, str]) -> Integers | None:
-        """The documents that meet the requirements, each given with the user's spelling; None if there are none."""
-        among = None
-        for field, terms in ((self._entities, names), (self._types, kinds)):
-            for term, given in terms.items():
-                if not len(documents := field.documents(term)):
-                    what = f"the entity '{given}'" if terms is names else f"the type '{given}'"
-                    known = "" if terms is names else f"; its types: {', '.join(self.types) or 'none'}"
-                    raise UsageError(f"no document of the index has {what}{known}")
-                among = documents if among is None else np.intersect1d(among, documents, assume_unique=True)
-        return among
+    def count(
+        self, query: str = "", k: int = 10, entities: Sequence[str] = (), types: Sequence[str] = (), year: Years = None
+    ) -> Counts:
+        """The k commonest entities of each of these types, or of all, among the documents that meet the conditions.
 
-    def _terms(self, query: str) -> tuple[Counter[str], Counter[str]]:
-        """The query's words, and its runs of words that are entities somewhere in the index.
+        A document must have every word of the query.
+        """
+        self._corpus.need_format_2("a count")
+        if k < 1:
+            raise UsageError("k must be at least 1")
+        asked = parsed(query, needs_every_word=True)
+        if query.strip() and not (asked.stems or asked.required or asked.excluded):
+            raise QueryError("the query has only the commonest English words, which are left out")
+        matching, _ = self._matching(asked, entities, year)
+        return counts_among(self._corpus, matching.all(), self._spelled(types) or self.types, k)
+
+    def _spelled(self, types: Sequence[str]) -> list[str]:
+        """As the index has them."""
+        spelled = []
+        for given in [types] if isinstance(types, str) else types:
+            if not (own := [one for one in self.types if one.casefold() == given.casefold()]):
+                known = ", ".join(self.types) or "none"
+                raise UsageError(f"no document of the index has the type '{given}'; its types: {known}")
+            spelled += own
+        return list(dict.fromkeys(spelled))
+
+    def _matching(self, query: Query, entities: Sequence[str], year: Years) -> tuple[Matching, list[str]]:
+        """With the terms of the entities."""
+        matching, required = Matching(self._corpus, self._words, query), []
+        for terms in map(self._naming.terms, [entities] if isinstance(entities, str) else entities):
+            matching.require(self._naming.entities, terms)
+            required += terms
+        if year is not None:
+            matching.require_years(*years_of(year))
+        return matching, required
+
+    def _hit(self, number: int, score: float, terms: set[str], types: Sequence[str]) -> Hit:
+        document = self._corpus.document(number)
+        shown = [(one.text, one.type) for one, _ in document.entities if one.type in types or one.term in terms]
+        return Hit(document.id, round(score, 6), document.title, list(dict.fromkeys(shown)), document.attributes)
+
+    def _terms(self, text: str, query: Query) -> tuple[Counter[str], Counter[str]]:
+        """The query's words, and the entities that its runs of words stand for somewhere in the index.
 
         A query is too short to tag well, and this way a search needs no model.
         """
-        if not query.strip():
+        if not text.strip():
             raise QueryError("the query is empty")
-        if len(query) > LONGEST_QUERY:
-            raise QueryError(f"the query has {len(query):,} characters, and the limit is {LONGEST_QUERY:,}")
-        words = words_of(query)
-        runs = list(possible_names(words))
-        as_word = self._words.frequencies(content_stems(words))
-        as_entity = self._entities.frequencies(runs)
+        if query.excluded and not query.words:
+            raise QueryError("the query only leaves out; add what to look for")
+        stems, names = content_stems(query.words), self._naming.names
+        runs = list(possible_names(query.words))
         # A plain word that a tagger once took for a name would otherwise be the rarest, and so the weightiest, of all.
-        names = [
+        tagged = [
             one
-            for one in runs
-            if one in as_entity and as_entity[one] > LEAST_TAGGED_SHARE * as_word.get(stem_of(one), 0)
+            for one in names.known(runs)
+            if stem_of(one) not in stems
+            or len(names.documents(one)) > LEAST_TAGGED_SHARE * len(self._words.documents(stem_of(one)))
         ]
-        if not as_word and not names:
+        if not tagged and not self._words.known(stems):
             raise QueryError("no word of the query is in the index; the commonest English words are left out")
-        return Counter([*content_stems(words), *self._respelled(names, words)]), Counter(names)
+        words = Counter([*stems, *self._respelled(tagged, query.words)])
+        return words, Counter(map(self._naming.commonest_term, tagged))
 
     def _respelled(self, names: list[str], words: list[str]) -> Iterator[str]:
         """A numbered name is one word in some texts and two in others: BRCA-1 must find BRCA1, and IL2 find IL-2."""
         numbered = [name for name in names if re.fullmatch(r"[a-z]{2,}\d+", name)]
-        known = self._words.frequencies(numbered)
+        known = self._words.known(numbered)
         for name in numbered:
             if (name in known) != (name in words):
                 yield from [name] if name in known else content_stems(re.findall(r"\d+|\D+", name))
 
     def _scores(self, ranker: str, words: Counter[str], names: Counter[str]) -> Floats:
+        entities = self._naming.entities
         if ranker == "fused":
             # Squared, BM25 decides among the few close matches and leaves the order of the rest to LSI.
             scores = self._words.bm25(words)
             scores = np.square(scores / (scores.max() or 1)) + self._words.latent_cosines(words)
-            return scores + ENTITY_WEIGHT * self._entities.cosines(names)
+            return scores + ENTITY_WEIGHT * entities.cosines(names)
         if ranker == "bm25":
             return self._words.bm25(words)
-        field, terms = (self._entities, names) if ranker.startswith("entities") else (self._words, words)
+        field, terms = (entities, names) if ranker.startswith("entities") else (self._words, words)
         return field.latent_cosines(terms) if ranker.endswith("lsi") else field.cosines(terms)
 
 
-def _best(scores: Floats, k: int) -> Integers:
-    found = np.flatnonzero(scores > LEAST_SCORE)
-    if len(found) > k:
-        found = found[scores[found] >= np.partition(scores[found], -k)[-k]]
-    return found[np.argsort(-scores[found], kind="stable")[:k]]
+def _ranked(scores: Floats, among: Integers, k: int | None) -> Integers:
+    """The best first. Past the first k, any may be left out."""
+    if k and len(among) > k:
+        among = among[scores[among] >= np.partition(scores[among], -k)[-k]]
+    return among[np.argsort(-scores[among], kind="stable")]

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from annotator.plugin import Integers
-from annotator_bioner.search.storage import Arrays
+from annotator.plugin import Floats, Integers
+from annotator_bioner.search.storage import Arrays, Segment
 from annotator_bioner.search.weights import smoothed_idf, sublinear_tf
 
 POSTING = np.dtype([("key", "<u8"), ("document", "<u4"), ("count", "<u2")])
@@ -40,7 +40,7 @@ class Postings:
         keys = np.frombuffer(b"".join(keys for keys, _ in documents), "<u8")
         run = np.empty(len(keys), POSTING)
         run["key"], run["count"] = keys, np.frombuffer(b"".join(counts for _, counts in documents), "<u2")
-        run["document"] = np.repeat(numbers, [len(keys) // 8 for keys, _ in documents])
+        run["document"] = np.repeat(numbers, np.array([len(keys) // 8 for keys, _ in documents], int))
         run = run[np.argsort(keys, kind="stable")]
         self.file.write(run.tobytes())
         self.runs.append(Run(numbers, self.size + np.append(np.searchsorted(run["key"], _BUCKETS), len(run))))
@@ -56,8 +56,11 @@ class Postings:
             postings = np.concatenate([self.read(run, first, last) for run in self.runs])
             yield postings[np.argsort(postings["key"], kind="stable")]
 
-    def write(self) -> None:
-        """Term i is `keys[i]`, and has the `documents` and `counts` from `bounds[i]` to `bounds[i + 1]`."""
+    def write(self, base: Segment | None) -> None:
+        """Term i is `keys[i]`, and has the `documents` and `counts` from `bounds[i]` to `bounds[i + 1]`.
+
+        For the norms of an update, the documents of its `base` count towards idf too.
+        """
         squares, lengths, written = np.zeros(self.documents), np.zeros(self.documents), 0
 
         def extend(name: str, rows: Any, dtype: str) -> None:
@@ -70,11 +73,16 @@ class Postings:
             extend("bounds", written + np.cumsum(frequencies), "<i8")
             extend("documents", postings["document"], "<u4")
             extend("counts", postings["count"], "<u2")
-            weights = sublinear_tf(postings["count"]) * np.repeat(
-                smoothed_idf(frequencies, self.documents), frequencies
-            )
+            weights = sublinear_tf(postings["count"]) * np.repeat(self._idf(keys, frequencies, base), frequencies)
             np.add.at(squares, postings["document"], np.square(weights, dtype=float))
             np.add.at(lengths, postings["document"], postings["count"].astype(float))
             written += len(postings)
         extend("norms", np.sqrt(squares), "<f4")
-        extend("lengths", lengths / (lengths.mean() or 1), "<f4")
+        extend("lengths", lengths, "<f4")
+
+    def _idf(self, keys: Integers, frequencies: Integers, base: Segment | None) -> Floats:
+        if base is None:
+            return smoothed_idf(frequencies, self.documents)
+        (found, at), together = base.find(f"{self.field}/keys", keys), frequencies.copy()
+        together[found] += base.take(f"{self.field}/bounds", at + 1) - base.take(f"{self.field}/bounds", at)
+        return smoothed_idf(together, self.documents + base.size)

@@ -1,13 +1,16 @@
 """Files of queries, and the formats of their answers."""
 
+import csv
+import io
 import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
 import msgspec
 
-from annotator.plugin import DataError, Note, Piece, lines_of, read_table, suffix_of
+from annotator.plugin import DataError, Note, Piece, inert, lines_of, read_table, suffix_of
 from annotator_bioner.formats.jsonl import JsonLines
+from annotator_bioner.search.counting import Counts
 from annotator_bioner.search.index import Hit
 
 FORMATS = ("text", "jsonl", "trec")
@@ -55,6 +58,17 @@ def rendered(format_: str, query: str, hits: list[Hit], ranker: str) -> Iterator
             yield printable(f"{hit.id}  {hit.score:.3f}  {hit.title}") + "\n"
             if hit.entities:
                 yield printable(f"    {'; '.join(f'{text} ({type_})' for text, type_ in hit.entities)}") + "\n"
+
+
+def count_table(counts: Counts, delimiter: str) -> str:
+    """A row for each entity, and a column for each year that a matching document has."""
+    years = sorted(counts.years, key=lambda year: year or 10_000) if any(counts.years) else []
+    writer = csv.writer(text := io.StringIO(), delimiter=delimiter, lineterminator="\n")
+    writer.writerow(["type", "identifier", "name", "documents", *(year or "no_year" for year in years)])
+    for one in counts.entities:
+        names = (inert(printable(own or "")) for own in (one.type, one.identifier, one.name))
+        writer.writerow([*names, one.documents, *(one.years.get(year, 0) for year in years)])
+    return text.getvalue()
 
 
 def printable(text: str) -> str:
