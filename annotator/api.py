@@ -11,7 +11,8 @@ from annotator.errors import UsageError
 from annotator.files import PathLike, as_path, refuse_as_output
 from annotator.loading import Models, load_models
 from annotator.options import Option, resolve
-from annotator.pipeline.choice import chosen_models, record_terms
+from annotator.pipeline.choice import chosen_models, possible_tasks
+from annotator.pipeline.paths import PATH_OPTIONS, check_has_paths
 from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Result
 from annotator.runner.dispatcher import PartNumber
@@ -39,7 +40,7 @@ class Results(list[Result]):
         if outputs.are_folders:
             raise UsageError("results in memory go into one file")
         renderers = outputs.renderers(self._tasks, resolve(options, outputs.options, {}), self.summary.models)
-        asked = {"posteriors": any(one.posteriors for one in self)}
+        asked = {"posteriors": any(one.posteriors or one.best_paths or one.sampled_paths for one in self)}
         asked["genome"] = any(one.genome and not one.translated for one in self)
         outputs.check_keys({key: key for key in asked if asked[key]}, {"genome" for one in self if one.translated})
         outputs.prepare([], self._reads)
@@ -95,8 +96,9 @@ def _run(sources: Sources, writer_options: Sequence[Option], /, **settings: Any)
     """Each setting belongs to the run's configuration or to its pipeline. The readers see theirs among the latter."""
     config = RunConfig(**{one.name: settings.pop(one.name) for one in fields(RunConfig) if one.name in settings})
     started, settings["models"] = time.monotonic(), load_models(settings.get("models", ()))
-    terms = record_terms(settings.get("tasks", ()), settings["models"])
-    inputs = Inputs(sources, config.input_format, terms, settings)
+    tasks = possible_tasks(settings.get("tasks", ()), settings["models"])
+    terms, letters = [one.record_term for one in tasks], max((one.most_letters for one in tasks), default=0)
+    inputs = Inputs(sources, config.input_format, terms, settings, letters)
     return Run(config, inputs, _pipeline(inputs.content, [*reader_options(), *writer_options], **settings), started)
 
 
@@ -115,10 +117,12 @@ def _pipeline(
     for model in asked:
         if not model.labeller.probabilistic and (posteriors or decoder not in (None, "viterbi")):
             raise UsageError(f"{model.name} has no probabilities, so it has no posteriors and only one decoder")
+        if options.get("best_paths") or options.get("sampled_paths"):
+            check_has_paths(model)
     return Pipeline(
         asked,
         options,
-        other_options=format_options,
+        other_options=[*format_options, *PATH_OPTIONS],
         steps=registry.plugins().steps.values(),
         decoders=decoder or (),
         constraints=constraints,

@@ -3,6 +3,7 @@
 Sequence i of a pack holds the positions `bounds[i]:bounds[i + 1]`.
 """
 
+import string
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+_UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)
 
 
 def native(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
@@ -51,6 +53,11 @@ def groups_of_like_length(lengths: Sequence[int], total: int) -> Iterator[list[i
 def places(bounds: Integers) -> Integers:
     """Each position's place in its own sequence, from 0."""
     return np.arange(bounds[-1]) - np.repeat(bounds[:-1], np.diff(bounds))
+
+
+def upper_case(text: str) -> str:
+    """Of ASCII alone, since `str.upper` can change a length."""
+    return text.translate(_UPPER)
 
 
 def code_points(text: str) -> Integers:

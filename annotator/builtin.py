@@ -1,7 +1,8 @@
 """The engine's own task, kinds and formats, registered like any plugin's."""
 
-from annotator.formats.base import OutputFormat, Reader
+from annotator.formats.base import InputFormat, OutputFormat
 from annotator.formats.bed import BedWriter
+from annotator.formats.bedgraph import BedGraph
 from annotator.formats.fasta import Fasta, FastaWriter, ThreeLine
 from annotator.formats.gff3 import GenomeGffWriter, GffReader, GffWriter, ProteinGffWriter
 from annotator.formats.json import JsonLinesWriter, JsonWriter
@@ -14,7 +15,8 @@ from annotator.models.hmm import HMM
 from annotator.models.labeller import Labeller
 from annotator.models.memm import MEMM
 from annotator.models.neural import Neural
-from annotator.models.symbols import Place, Symbols
+from annotator.models.numbers import Categories, GaussianNumbers, Numbers, PoissonNumbers
+from annotator.models.symbols import Contexts, Place, Symbols
 from annotator.show.report_format import ReportWriter
 from annotator.tasks.custom import Custom
 from annotator.tasks.min_score import MinScore
@@ -29,7 +31,7 @@ def annotator_tasks() -> list[Task | type[Step]]:
 
 @hookimpl
 def annotator_encoders() -> list[type[Encoder]]:
-    return [Symbols, Place]
+    return [Symbols, Place, Contexts, Categories, Numbers, GaussianNumbers, PoissonNumbers]
 
 
 @hookimpl
@@ -38,9 +40,9 @@ def annotator_models() -> list[type[Labeller]]:
 
 
 @hookimpl
-def annotator_formats() -> list[Reader | OutputFormat]:
+def annotator_formats() -> list[InputFormat | OutputFormat]:
     return [
-        *(Fasta(), ThreeLine(), GffReader()),
+        *(Fasta(), ThreeLine(), GffReader(), BedGraph()),
         *(GffWriter(), JsonLinesWriter(), JsonWriter(), TsvWriter(), CsvWriter(), TableWriter(), ParquetWriter()),
         *(FastaWriter(), ProteinGffWriter(), GenomeGffWriter(), BedWriter(), ReportWriter()),
     ]

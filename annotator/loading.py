@@ -12,12 +12,13 @@ import numpy as np
 
 from annotator import registry
 from annotator.errors import AnnotatorError, DataError, MachineError, UsageError, suggestion
-from annotator.files import PathLike, shown, text_file
+from annotator.files import PathLike, shown, suffix_of, text_file
 from annotator.grammar.blocks import MOST_CHARACTERS
 from annotator.grammar.compiler import Grammar, compile_grammar
 from annotator.lattice.decoders import check_decoder
-from annotator.models.storage import opened_archive, read_array
+from annotator.models.storage import opened_archive, read_array, read_weights
 from annotator.options import resolve
+from annotator.tasks.given import model_of_grammar
 from annotator.tasks.task import Model
 
 Models = Model | PathLike | Sequence[Model | PathLike]
@@ -37,12 +38,14 @@ def load_grammar(name: PathLike) -> Grammar:
 
 
 def load_model(name: PathLike) -> Model:
-    """A model file, or a bundled model by name."""
+    """A model file, a bundled model by name, or a `.toml` grammar that gives all the probabilities of an HMM."""
     bundled, path = registry.plugins().models, Path(name)
     if str(name) in bundled and not path.is_file():
         path = bundled[str(name)].path
     elif not path.exists():
         raise UsageError(f"'{name}' is neither a file nor a bundled model; {suggestion(str(name), bundled)}")
+    if suffix_of(path) == ".toml":
+        return model_of_grammar(load_grammar(path), shown(name))
     return _load(path, shown(name))
 
 
@@ -83,7 +86,7 @@ def _read(path: Path, name: str) -> Model:
         task.check_grammar(grammar)
         encoders = [msgspec.convert(one.settings, plugins.encoders[one.name]) for one in header.encoders]
         labeller = kind(grammar, encoders, resolve(header.settings, kind.options, {}))
-        arrays = {key: read_array(archive, key) for key in labeller.shapes()}
+        arrays = {key: read_weights(archive, key, shape) for key, shape in labeller.shapes().items()}
         parts = {key: read_array(archive, f"part {key}") for key in header.parts}
     if {key: array.shape for key, array in arrays.items()} != labeller.shapes() or not encoders:
         raise ValueError("its arrays do not fit its grammar and encoders")

@@ -93,7 +93,9 @@ def resolve(given: Options, declared: Iterable[Option], defaults: Options) -> di
 RELABEL = Option("relabel", "Map the data's label letters or feature types to labels: H=M,h=M,U=?", str, labelled=True)
 
 
-def relabelling(text: str | None) -> dict[str, str]:
+def relabelling(text: str | Mapping[str, str] | None) -> dict[str, str]:
+    if isinstance(text, Mapping):
+        return dict(text)
     mapping = {}
     for pair in text.split(",") if text else ():
         old, _, new = (side.strip() for side in pair.rpartition("="))

@@ -35,7 +35,8 @@ from annotator.models.encoder import DenseWindow, Encoder, Features, Window
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import Linear
 from annotator.models.storage import BundledModel
-from annotator.models.symbols import Place, Width, reach_of
+from annotator.models.symbols import Place, Symbols, Width, at_offsets, reach_of
+from annotator.observations import OBSERVATIONS
 from annotator.options import RELABEL, Option, Options, relabelling
 from annotator.pipeline.pipeline import Pipeline, annotations_of
 from annotator.records import (
@@ -62,17 +63,18 @@ from annotator.tasks.task import IGNORED, IGNORED_TYPES, Look, Measures, Model, 
 from annotator.tasks.wording import Headline, Wording
 
 __all__ = [
-    "IGNORED", "IGNORED_TYPES", "LABEL_ERROR", "RELABEL", "Annotation", "Batch", "BundledModel", "Column", "DataError",
-    "Decoded", "Deletion", "DenseWindow", "Encoder", "Examples", "Feature", "Features", "Fit", "Flags", "Floats",
-    "GffLine", "Grammar", "Headline", "InputSummary", "Integers", "Labeller", "Lattice", "LetterTask", "Linear", "Look",
-    "MachineError", "Measures", "Model", "Note", "Option", "Options", "PathLike", "Piece", "Pipeline", "Place",
-    "Placement", "Reader", "Record", "RecordError", "Remark", "Result", "Section", "Skipped", "Slot", "State", "Step",
-    "StreamReader", "StreamWriter", "Sum", "Summary", "Task", "UsageError", "Width", "Window", "Wording", "Writer",
-    "annotations_of", "as_text", "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled",
-    "complete_file", "decode", "digest_of_files", "fasta_entry", "gff_line", "hookimpl", "indices_in", "inert",
-    "lines_of", "load_models", "long_command", "native", "need_extra", "places", "prepare_letters", "processed",
-    "ranges", "reach_of", "read_records", "read_table", "refuse_as_output", "relabelling", "runs", "say",
-    "segment_measures", "shown", "span_probabilities", "suffix_of", "text_file", "whole_number",
+    "IGNORED", "IGNORED_TYPES", "LABEL_ERROR", "OBSERVATIONS", "RELABEL", "Annotation", "Batch", "BundledModel",
+    "Column", "DataError", "Decoded", "Deletion", "DenseWindow", "Encoder", "Examples", "Feature", "Features", "Fit",
+    "Flags", "Floats", "GffLine", "Grammar", "Headline", "InputSummary", "Integers", "Labeller", "Lattice",
+    "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note", "Option", "Options", "PathLike",
+    "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark", "Result", "Section",
+    "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum", "Summary", "Symbols", "Task",
+    "UsageError", "Width", "Window", "Wording", "Writer", "annotations_of", "as_text", "at_offsets",
+    "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled", "complete_file", "decode",
+    "digest_of_files", "fasta_entry", "gff_line", "hookimpl", "indices_in", "inert", "lines_of", "load_models",
+    "long_command", "native", "need_extra", "places", "prepare_letters", "processed", "ranges", "reach_of",
+    "read_records", "read_table", "refuse_as_output", "relabelling", "runs", "say", "segment_measures", "shown",
+    "span_probabilities", "suffix_of", "text_file", "whole_number",
 ]  # fmt: skip
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -55,6 +55,20 @@ class Feature(Struct, omit_defaults=True):
         return {name: value for name, value in given.items() if value is not None}
 
 
+class StatePath(Struct):
+    """One way through the grammar, with its probability among all for its record.
+
+    Attributes:
+        blocks: Each block that it is in, and for how many positions. Two paths may differ in these alone.
+    """
+
+    probability: float
+    log_probability: float
+    labels: str | None
+    blocks: list[tuple[str, int]]
+    features: list[Feature]
+
+
 class Section(Struct, omit_defaults=True):
     """A stretch of a document. `name` says what it is, such as "methods", and `heading` is the author's own."""
 
@@ -110,7 +124,7 @@ class Record(Struct):
     """One sequence or document.
 
     Attributes:
-        sequence: The letters, or the text.
+        sequence: The letters, or the text. As input, also an array or a list of numbers or words.
         labels: Known labels, one letter a position, with `?` for unknown.
         features: Known features. None means that the record is not annotated, and [] that it has none.
         version: Given where a later record may replace an earlier one with the same id.
@@ -209,6 +223,7 @@ class Result(Struct, omit_defaults=True, kw_only=True):
         positions: Where a task's positions are not the letters, the start and end of each.
         genome: Where a step has placed it, the bases of each copy of its gene.
         translated: The input was the genome, so the user has no file of this sequence.
+        best_paths, sampled_paths: By task; only on request.
         version: That of its record.
         deletions: The first result of a saved file has all those of its input, for the files that came before it.
             If the file has no result, one with an empty id holds them.
@@ -233,6 +248,8 @@ class Result(Struct, omit_defaults=True, kw_only=True):
     sections: list[Section] = []
     version: int | None = None
     deletions: list[Deletion] = []
+    best_paths: dict[str, list[StatePath]] = {}
+    sampled_paths: dict[str, list[StatePath]] = {}
 
     def features_of(self, type_: str) -> list[Feature]:
         return [one for one in self.features if one.type == type_]

@@ -28,7 +28,7 @@ from annotator.options import resolve
 from annotator.records import Note, Record, Remark, Result
 from annotator.registry import plugins
 from annotator.runner.inputs import Inputs
-from annotator.runner.pieces import streamed
+from annotator.runner.pieces import LONGEST_RECORD, streamed
 from annotator.runner.sources import Sources
 from annotator.tasks.task import Model
 from annotator.training.data import read_data
@@ -108,7 +108,9 @@ def check_reader(name: str, sample: PathLike) -> None:
     whole = _parsed(reader, [Piece(Path(sample).name, name, 1, text, head=text[:1000])])
     _require(whole and all(isinstance(one, Record) for one in whole), f"it must read the sample: {whole[:3]}")
     with text_file(sample) as file:
-        pieces = _parsed(reader, list(streamed(Path(sample).name, reader, file.read(), file, repeat(1))))
+        pieces = _parsed(
+            reader, list(streamed(Path(sample).name, reader, file.read(), file, repeat(1), LONGEST_RECORD))
+        )
     _require(pieces == whole, "cutting a file at its borders must change no record, id or line")
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder, Path(sample).name)

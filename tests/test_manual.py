@@ -22,7 +22,9 @@ BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.MULTILINE | re
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path):
+def test_the_examples_run(page, tmp_path, request):
+    if 'environ["ANNOTATOR_DATA"]' in page.read_text():
+        os.environ["ANNOTATOR_DATA"] = str(request.getfixturevalue("data").absolute())
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     site = str(tmp_path / "site")  # What a page installs stays out of this environment.
     pip = {"PIP_TARGET": site, "PIP_UPGRADE": "1", "PIP_NO_DEPS": "1", "PIP_NO_BUILD_ISOLATION": "0"}
@@ -36,6 +38,7 @@ def test_the_examples_run(page, tmp_path):
             command = ["bash", "-eo", "pipefail"] if language == "sh" else [sys.executable]
             ran = subprocess.run([*command, "-c", code], cwd=tmp_path, env=environment, capture_output=True, text=True)
             assert ran.returncode == 0, f"{code}\n{ran.stdout}\n{ran.stderr}"
+            print(ran.stdout, ran.stderr)
 
 
 def test_the_tutorial_is_short():

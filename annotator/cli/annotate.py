@@ -8,9 +8,10 @@ from annotator.cli.outcome import account_for, check_summary, keep_flag, output_
 from annotator.cluster.flags import long_command
 from annotator.console import say
 from annotator.options import files_named
+from annotator.pipeline.paths import PATH_OPTIONS
 
 _OFFERED = flags.offered("readers", "tasks", "encoders", "steps", "writers")
-_OPTIONS = [one for one in _OFFERED if not (one.training or one.labelled)]
+_OPTIONS = [*PATH_OPTIONS, *(one for one in _OFFERED if not (one.training or one.labelled))]
 
 
 @click.command("annotate")

@@ -15,7 +15,8 @@ from annotator.console import log_to_console, say
 from annotator.errors import AnnotatorError, UsageError, machine_error
 
 _COMMANDS = (
-    "annotate", "merge", "convert", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "plugins",
+    "annotate", "merge", "convert", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "model",
+    "plugins",
 )  # fmt: skip
 
 

@@ -15,6 +15,7 @@ _HEADER = re.compile(r"\n[ \t\ufeff]*>")
 _COMMENT = re.compile(r"^[ \t]*[;#!](?![ \t]*>).*", re.MULTILINE)
 _BARE_SEQUENCE = re.compile(r"^[ \t]*[A-Za-z*]{25,}[ \t]*$", re.MULTILINE)
 _DIGIT = re.compile("[0-9]")
+LONGEST_LAYOUT = 4_000_000  # An error in a longer record is placed at its header.
 _FASTA_WIDTHS = {50, 60, 61, 64, 70, 72, 75, 76, 80, 100, 120}
 
 
@@ -31,24 +32,27 @@ class Fasta(Reader):
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
         before, *entries = _HEADER.split("\n" + piece.text)
+        entries.reverse()  # Each is dropped once it is read, since a chromosome should not be there many times.
         if _BARE_SEQUENCE.search(before):
             yield Note(piece.source, piece.line, "", "a sequence comes before the first '>' line, so it has no id")
         elif _COMMENT.sub("", before).strip():
             yield Remark(piece.source, piece.line, "", "the text before the first '>' line is skipped")
         line = piece.line + before.count("\n")
-        for entry in entries:
-            header, _, body = entry.partition("\n")
+        while entries:
+            lines = entries[-1].count("\n") + 1
+            header, _, body = entries.pop().partition("\n")
             id_, description = [*header.split(None, 1), "", ""][:2]
             record = Record(id_, "", description.strip(), piece.source, line)
             yield self.filled(record, body) if id_ else record.note("its '>' line has no id")
-            line += entry.count("\n") + 1
+            line += lines
 
     def filled(self, record: Record, body: str) -> Record | Note:
         record.layout = _COMMENT.sub("", body) if ";" in body or "#" in body or "!" in body else body
         if "0" in record.layout or "1" in record.layout:
             record.layout = _without_positions(record.layout)
-        record.sequence = "".join(record.layout.split())
+        record.sequence = _without_blanks(record.layout)
         if ">" not in record.sequence:
+            record.layout = record.layout if len(body) < LONGEST_LAYOUT else ""
             return record
         swallowed = [*record.layout.partition(">")[2].partition("\n")[0].split(), ""][0]
         reason = f"a '>' stands inside its sequence, so it runs into the record '{swallowed[:80]}'; neither is used"
@@ -80,7 +84,7 @@ class ThreeLine(Fasta):
             return record.note(f"it has {len(rows[0]):,} letters but {len(rows[1]):,} labels")
         if len(rows) != 1 and not _halves(rows):
             return record.note(f"its {len(rows)} lines after the header are not letters and then as many labels")
-        record.layout = body
+        record.layout = body if len(body) < LONGEST_LAYOUT else ""
         record.sequence, record.labels = _halves(rows) or (rows[0], None)
         return record
 
@@ -98,6 +102,10 @@ class FastaWriter(Writer):
 def fasta_entry(id_: str, description: str, letters: str) -> str:
     header = " ".join([">" + "_".join(id_.split()), *description.split()])
     return "\n".join([header, *(letters[at : at + 60] for at in range(0, len(letters), 60)), ""])
+
+
+def _without_blanks(text: str) -> str:
+    return "".join("".join(text[at : at + LONGEST_LAYOUT].split()) for at in range(0, len(text), LONGEST_LAYOUT))
 
 
 def _without_positions(body: str) -> str:

@@ -18,6 +18,22 @@ from annotator.tasks.columns import as_text
 from annotator.tasks.task import Task
 
 ON_GENOME = "annotator_genome"  # The source of the lines that are in a genome's coordinates.
+# A feature with a strand that has one of these terms as its type needs no task to say so.
+_OF_GENES = (
+    "gene",
+    "pseudogene",
+    "mRNA",
+    "tRNA",
+    "rRNA",
+    "ncRNA",
+    "exon",
+    "intron",
+    "CDS",
+    "five_prime_UTR",
+    "three_prime_UTR",
+    "promoter",
+    "terminator",
+)
 _UNSAFE_IN_ID = re.compile(r"[^a-zA-Z0-9.:^*$@!+_?|-]")
 _UNSAFE_IN_VALUE = re.compile(r"[\x00-\x1f\x7f%;=&,]")
 _FASTA_SECTION = re.compile(r"^(##FASTA\b.*|(?=>))", re.MULTILINE | re.IGNORECASE)
@@ -62,7 +78,8 @@ def _strand_and_phase(feature: Feature) -> str:
 
 def _terms(feature: Feature, tasks: Mapping[str, Task]) -> tuple[str, ...]:
     """A step's feature is of no task."""
-    return (tasks[feature.task].terms if feature.task in tasks else {}).get(feature.type, ("region",))
+    usual = feature.type if feature.strand and feature.type in _OF_GENES else "region"
+    return (tasks[feature.task].terms if feature.task in tasks else {}).get(feature.type, (usual,))
 
 
 @lru_cache(1024)
@@ -102,6 +119,8 @@ class GffWriter(Writer):
             task, start, end = tasks.get(feature.task), feature.start + 1, feature.end
             term, *refinement = _terms(feature, tasks)
             details = parent
+            if term in _OF_GENES and feature.strand:  # The ontology has none of those as a part of a mere region.
+                details = _attributes({"ID": f"{result.id}:{term}:{start}-{end}:{feature.strand}{feature.model or ''}"})
             if term != feature.type or feature.text:
                 more = {"Name": feature.type, "Ontology_term": ",".join(refinement), "text": feature.text}
                 more["model"] = feature.model
@@ -221,4 +240,6 @@ def _features(line: GffLine) -> list[Feature]:
     named = line.source == "annotator" or partner is not None
     type_ = line.attributes.get("Name", line.type) if named else line.type
     end = line.end if partner is None else partner
-    return [Feature("", type_, line.start, end, line.attributes.get("Note"))] if line.start < end else []
+    strand, phase = line.strand if line.strand in ("+", "-") else None, whole_number(line.phase)
+    feature = Feature("", type_, line.start, end, line.attributes.get("Note"), strand=strand, phase=phase)
+    return [feature] if line.start < end else []

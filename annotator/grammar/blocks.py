@@ -3,36 +3,18 @@
 import math
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
-from typing import Any, TypeVar
 
-import msgspec
-
+from annotator.arrays import upper_case
 from annotator.errors import DataError, suggestion
+from annotator.grammar.probabilities import Given, given_in
+from annotator.grammar.schema import BlockTable, GrammarTable, LabelTable, converted
+from annotator.grammar.spelling import Spelling, spellings_of
 
 FORMAT = 1
 MOST_CHARACTERS = 1_000_000
 MOST_STATES = 10_000
-
-Table = TypeVar("Table", bound=msgspec.Struct)
-
-
-class _BlockTable(msgspec.Struct):
-    label: str | None = None
-    length: int | tuple[int, int | float] | None = None
-    tie: str | list[str] | None = None
-    like: str | None = None
-    next: list[str] = []
-
-
-class _GrammarTable(msgspec.Struct):
-    format: int
-    name: str
-    begin: list[str]
-    end: list[str]
-    labels: dict[str, str]
-    blocks: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -41,6 +23,9 @@ class Block:
 
     Attributes:
         template: The block whose length weights this one uses: its own name, unless it is `like` another.
+        spellings: What each state may emit, if that is restricted.
+        order: How many letters before it an emission depends on.
+        opens: A new feature begins where a path enters it.
     """
 
     template: str
@@ -50,17 +35,23 @@ class Block:
     states: int = 0
     loops: bool = False
     ties: tuple[str, ...] = ()
+    spellings: tuple[Spelling, ...] = ()
+    order: int = 0
+    opens: bool = False
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """A checked grammar. `labels` maps each label to its description."""
+    """A checked grammar. `labels` maps each label to its description, and `features` has those that are tables."""
 
     name: str
     begin: tuple[str, ...]
     end: tuple[str, ...]
     labels: dict[str, str]
     blocks: dict[str, Block]
+    features: dict[str, LabelTable] = field(default_factory=dict)
+    alphabet: str = ""
+    given: Given = field(default_factory=Given)
 
     def silent_order(self) -> list[str]:
         """The silent blocks, each after all the silent blocks that it leads to."""
@@ -84,32 +75,31 @@ def parse(text: str) -> Blocks:
     if document["format"] != FORMAT:
         raise DataError(f"grammar format {document['format']!r} is unknown; this version reads {FORMAT}")
 
-    table = _convert(document, _GrammarTable, "the grammar")
-    tables = {name: _convert(block, _BlockTable, f"block '{name}'") for name, block in table.blocks.items()}
+    table = converted(document, GrammarTable, "the grammar")
+    tables = {name: converted(block, BlockTable, f"block '{name}'") for name, block in table.blocks.items()}
     _check_names("begin", table.begin, tables)
     _check_names("end", table.end, tables)
-    blocks = {name: _block(name, tables, table.labels) for name in tables}
+    features = {
+        label: converted(one, LabelTable, f"label '{label}'")
+        for label, one in table.labels.items()
+        if isinstance(one, dict)
+    }
+    labels = {label: one if isinstance(one, str) else features[label].type or "" for label, one in table.labels.items()}
+    alphabet = "".join(dict.fromkeys(upper_case(table.alphabet)))
+    blocks = {name: _block(name, tables, labels) for name in tables}
     if sum(block.states for block in blocks.values()) > MOST_STATES:
         largest = max(blocks, key=lambda name: blocks[name].states)
         raise DataError(f"a grammar may have at most {MOST_STATES:,} states; block '{largest}' has the most")
     if not any(block.states for block in blocks.values()):
         raise DataError("no block has a label")
-    grammar = Blocks(table.name, tuple(table.begin), tuple(table.end), table.labels, blocks)
+    blocks = {name: _with_emissions(block, tables[block.template], alphabet) for name, block in blocks.items()}
+    given = given_in(table, tables)
+    grammar = Blocks(table.name, tuple(table.begin), tuple(table.end), labels, blocks, features, alphabet, given)
     _check_paths(grammar)
     return grammar
 
 
-def _convert(table: Any, type_: type[Table], where: str) -> Table:
-    for key in table if isinstance(table, dict) else ():
-        if key not in type_.__struct_fields__:
-            raise DataError(f"{where} has the unknown key '{key}'; {suggestion(key, type_.__struct_fields__)}")
-    try:
-        return msgspec.convert(table, type_)
-    except msgspec.ValidationError as error:
-        raise DataError(f"{where}: {error}") from None
-
-
-def _check_names(where: str, names: list[str], known: Mapping[str, object]) -> None:
+def _check_names(where: str, names: Iterable[str], known: Mapping[str, object]) -> None:
     seen = set()
     for name in names:
         if name not in known:
@@ -119,7 +109,7 @@ def _check_names(where: str, names: list[str], known: Mapping[str, object]) -> N
         seen.add(name)
 
 
-def _block(name: str, tables: dict[str, _BlockTable], labels: dict[str, str]) -> Block:
+def _block(name: str, tables: dict[str, BlockTable], labels: dict[str, str]) -> Block:
     where, table, template = f"block '{name}'", tables[name], name
     _check_names(where, table.next, tables)
     successors = tuple(table.next)
@@ -127,12 +117,16 @@ def _block(name: str, tables: dict[str, _BlockTable], labels: dict[str, str]) ->
         _check_names(where, [table.like], tables)
         if (table.label, table.length, table.tie) != (None, None, None):
             raise DataError(f"{where} is like another, so it takes no label, length or tie of its own")
+        if own := _emitting_keys(table):
+            raise DataError(f"{where} is like another, so it takes no '{own[0]}' of its own")
         template, table = table.like, tables[table.like]
         if table.like is not None:
             raise DataError(f"{where} is like '{template}', which is itself a copy; name the original")
     if table.label is None:
         if (table.length, table.tie) != (None, None):
             raise DataError(f"{where} has a length or a tie but no label")
+        if own := _emitting_keys(table):
+            raise DataError(f"{where} has '{own[0]}' but no label")
         return Block(template, successors)
     if table.label not in labels:
         raise DataError(
@@ -148,6 +142,30 @@ def _block(name: str, tables: dict[str, _BlockTable], labels: dict[str, str]) ->
         raise DataError(f"{where} has an empty list of ties")
     ties = table.tie if isinstance(table.tie, list) else [table.tie or template]
     return Block(template, successors, table.label, shortest, shortest if loops else int(longest), loops, tuple(ties))
+
+
+def _emitting_keys(table: BlockTable) -> list[str]:
+    keys = ("letters", "spells", "avoids", "order", "opens", "stay", "lengths")
+    return [key for key in keys if getattr(table, key) is not None]
+
+
+def _with_emissions(block: Block, table: BlockTable, alphabet: str) -> Block:
+    where, letters = f"block '{block.template}'", [table.letters] if isinstance(table.letters, str) else table.letters
+    letters, spells, avoids = (list(map(upper_case, one or ())) for one in (letters, table.spells, table.avoids))
+    if letters and spells:
+        raise DataError(f"{where} takes either 'letters' or 'spells'")
+    if len(letters) > block.states:
+        raise DataError(f"{where} has letters for {len(letters)} positions, and is shorter")
+    if any("." in word for word in (*spells, *avoids)):
+        raise DataError(f"{where}: a point stands for any letter only in 'letters'")
+    if any(block.loops or not block.shortest == block.states == len(word) for word in (*spells, *avoids)):
+        raise DataError(f"{where} needs one length, which is that of each word that it spells or avoids")
+    if alphabet and (
+        foreign := set("".join([*(one for one in letters if one != "."), *spells, *avoids])) - {*alphabet}
+    ):
+        raise DataError(f"{where} has the letter '{min(foreign)}', which the alphabet lacks")
+    spellings = spellings_of(block.states, letters, spells, avoids) if letters or spells or avoids else ()
+    return replace(block, spellings=spellings, order=table.order or 0, opens=bool(table.opens))
 
 
 def _reachable(start: Iterable[str], neighbours: Mapping[str, Iterable[str]]) -> set[str]:

@@ -3,13 +3,18 @@
 Model files store weights in the order in which rules and ties are numbered here, so that order is fixed.
 """
 
+from collections import Counter
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from annotator.errors import DataError
+from annotator.arrays import Integers
+from annotator.errors import DataError, suggestion
 from annotator.grammar.blocks import Blocks, parse
+from annotator.grammar.openings import OPENING, with_openings
+from annotator.grammar.spelling import Spelling
 from annotator.lattice.graph import Graph
 
 MOST_ARCS = 200_000
@@ -32,40 +37,94 @@ class _Step(NamedTuple):
 
     target: int
     rules: tuple[Rule, ...]
+    enters: bool = True  # It comes from outside the target's block, or starts that block again.
+
+
+class Emitter(NamedTuple):
+    """What a column of scores stands for. States of one tie that may emit different letters have a column each."""
+
+    tie: str
+    spelling: Spelling
+    order: int
 
 
 @dataclass(frozen=True, eq=False)
 class Grammar:
-    """A compiled grammar. `ties` names the graph's columns, and `rules` its rules."""
+    """A compiled grammar. `ties` names the graph's columns, `rules` its rules, and `block_names` its states.
+
+    Where a block opens a feature, the graph has a further label, as `G^` beside `G`, for its first position.
+    """
 
     text: str
     blocks: Blocks
     graph: Graph
     ties: tuple[str, ...]
     rules: tuple[Rule, ...]
+    emitters: tuple[Emitter, ...] = ()
+    block_names: tuple[str, ...] = ()
+
+    @cached_property
+    def own_labels(self) -> Integers:
+        """For each label of the graph, the number of the grammar's label that it is."""
+        own = list(self.blocks.labels)
+        return np.array([own.index(one if one in own else one.removesuffix(OPENING)) for one in self.graph.labels])
+
+    def by_own_label(self, values: Any) -> Any:
+        """`[position, label]`, with the column of each opening added to that of its label."""
+        own = len(self.blocks.labels)
+        if len(self.graph.labels) == own:
+            return values
+        summed = values[:, :own].copy()
+        summed[:, self.own_labels[own:]] += values[:, own:]
+        return summed
+
+    @property
+    def order(self) -> int:
+        """How many letters before it any emission depends on."""
+        return max(max(one.order, one.spelling.order) for one in self.emitters)
 
 
 def compile_grammar(text: str, source: str = "grammar") -> Grammar:
     """Compile TOML. An error names the `source` and the block."""
     try:
-        blocks = parse(text)
-        return Grammar(text, blocks, *compile_blocks(blocks))
+        return _compiled(text, parse(text))
     except DataError as error:
         raise DataError(f"{source}: {error}") from None
 
 
-def compile_blocks(grammar: Blocks) -> tuple[Graph, tuple[str, ...], tuple[Rule, ...]]:
+def _columns(grammar: Blocks) -> tuple[list[int], tuple[Emitter, ...]]:
+    """Each state's, and what each stands for."""
+    numbers: dict[tuple[str, Spelling], int] = {}
+    column, orders = [], Counter[str]()
+    for block in grammar.blocks.values():
+        for place in range(block.states):
+            tie = block.ties[(place - block.states) % len(block.ties)]  # The list of ties ends at the last state.
+            spelling, orders[tie] = (
+                block.spellings[place] if block.spellings else Spelling(),
+                max(orders[tie], block.order),
+            )
+            column.append(numbers.setdefault((tie, spelling), len(numbers)))
+    for tie in grammar.given.emissions:
+        if tie not in orders:
+            raise DataError(f"[emissions] names '{tie}', which is no tie; {suggestion(tie, orders)}")
+    return column, tuple(Emitter(tie, spelling, orders[tie]) for tie, spelling in numbers)
+
+
+def _names(emitters: tuple[Emitter, ...]) -> tuple[str, ...]:
+    totals, seen, names = Counter(one.tie for one in emitters), Counter[str](), []
+    for one in emitters:
+        seen[one.tie] += 1
+        names.append(one.tie if totals[one.tie] == 1 else f"{one.tie}.{seen[one.tie]}")
+    return tuple(names)
+
+
+def _compiled(text: str, grammar: Blocks) -> Grammar:
     labels = tuple(grammar.labels)
     label_number = {name: number for number, name in enumerate(labels)}
-    ties: dict[str, int] = {}
-    label: list[int] = []
-    first_state, column = {}, []
-    for name, block in grammar.blocks.items():
-        first_state[name] = len(label)
-        for remaining in range(block.states, 0, -1):  # The list of ties ends at the last state.
-            label.append(label_number[str(block.label)])
-            column.append(ties.setdefault(block.ties[-remaining % len(block.ties)], len(ties)))
-
+    block_names = [name for name, block in grammar.blocks.items() for _ in range(block.states)]
+    label = [label_number[str(grammar.blocks[name].label)] for name in block_names]
+    first_state = {name: state for state, name in reversed(list(enumerate(block_names)))}
+    column, emitters = _columns(grammar)
     arcs = _Arcs(grammar, first_state, boundary=len(label)).all()
     rules: dict[Rule, int] = {}
     choices: dict[tuple[str, str], int] = {}
@@ -81,8 +140,12 @@ def compile_blocks(grammar: Blocks) -> tuple[Graph, tuple[str, ...], tuple[Rule,
         use_arc=use_arc,
         use_rule=use_rule,
         choice=np.array([choices.setdefault(rule.choice, len(choices)) for rule in rules]),
+        restricted=any(block.spellings for block in grammar.blocks.values()),
     )
-    return graph, tuple(ties), tuple(rules)
+    opens = [*(grammar.blocks[name].opens for name in block_names), False]
+    graph, originals = with_openings(graph, np.array([step.enters and opens[step.target] for _, step in arcs]))
+    names = tuple(block_names[state] for state in originals.tolist())
+    return Grammar(text, grammar, graph, _names(emitters), tuple(rules), emitters, names)
 
 
 class _Arcs:
@@ -102,12 +165,14 @@ class _Arcs:
             if not block.states:
                 continue
             last = self.first_state[name] + block.states - 1
-            arcs += [(state, _Step(state + 1, ())) for state in range(self.first_state[name], last)]
+            arcs += [(state, _Step(state + 1, (), enters=False)) for state in range(self.first_state[name], last)]
             leave: tuple[Rule, ...] = ()
             if block.loops:
-                arcs.append((last, _Step(last, (Rule(("loop", block.template), "stay"),))))
+                arcs.append((last, _Step(last, (Rule(("loop", block.template), "stay"),), enters=False)))
                 leave = (Rule(("loop", block.template), "leave"),)
-            arcs += [(last, _Step(step.target, leave + step.rules)) for step in self._exits(name)]
+            for step in self._exits(name):
+                is_cut_off = self.grammar.given.open_ended and step.target == self.boundary  # It never left the loop.
+                arcs.append((last, _Step(step.target, step.rules if is_cut_off else leave + step.rules)))
             if len(arcs) > MOST_ARCS:
                 raise _too_many(name)
         return arcs

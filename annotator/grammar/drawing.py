@@ -17,7 +17,9 @@ def dot(grammar: Blocks) -> str:
         if block.label is None:
             look = f"label={_quoted(name)}, style=dashed"
         else:
-            caption = _quoted(f"{name}\n{block.label}: {_lengths(block)}")
+            caption = _quoted(
+                f"{name}\n{block.label}: {_lengths(block)}" + ("\nopens a feature" if block.opens else "")
+            )
             look = f'label={caption}, shape=box, style="rounded,filled", fillcolor="{colour[block.label]}"'
         # A double border marks where a path may end.
         lines.append(f"  {number[name]} [{look}, peripheries={2 if name in grammar.end else 1}]")

@@ -1,36 +1,44 @@
 """Grammars and graphs made from other ones."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from annotator.arrays import Integers, bounds_of, places
+from annotator.arrays import Integers
 from annotator.errors import DataError
 from annotator.grammar.blocks import FORMAT
 from annotator.grammar.compiler import MOST_ARCS, Grammar, compile_grammar
-from annotator.lattice.graph import Graph
+from annotator.lattice.graph import Graph, matching_pairs
 
 
 def blocks_of_one_state(
     name: str,
-    labels: Mapping[str, str],
+    labels: Mapping[str, str | Mapping[str, Any]],
     begin: Iterable[str],
     end: Iterable[str],
     following: Mapping[str, Iterable[str]],
     label_of: Mapping[str, str] | None = None,
     tie_of: Mapping[str, str] | None = None,
+    *,
+    opening: Container[str] = (),
+    alphabet: str = "",
 ) -> str:
     """The TOML of a grammar. `labels` maps each label to its description.
 
     Each block is named after its label, unless `label_of` is given: then the blocks that it lacks are silent.
-    Each has its own emission class, unless `tie_of` names one.
+    Each has its own emission class, unless `tie_of` names one. Those in `opening` open a feature.
     """
 
-    def toml(value: str | list[str]) -> str:  # JSON's strings and lists are TOML's too.
+    def toml(value: Any) -> str:  # JSON's strings and lists are TOML's too.
+        if isinstance(value, Mapping):
+            return "{" + ", ".join(f"{key} = {toml(one)}" for key, one in value.items()) + "}"
         return json.dumps(value, ensure_ascii=False)
 
     lines = [f"format = {FORMAT}", f"name = {toml(name)}"]
+    lines += [f"alphabet = {toml(alphabet)}"] if alphabet else []
     lines += [f"begin = {toml(list(begin))}", f"end = {toml(list(end))}", "", "[labels]"]
     lines += [f"{toml(label)} = {toml(description)}" for label, description in labels.items()]
     lines += ["", "[blocks]"]
@@ -38,6 +46,7 @@ def blocks_of_one_state(
         label = block if label_of is None else label_of.get(block)
         own = "" if label is None else f"label = {toml(label)}, "
         own += f"tie = {toml(tie_of[block])}, " if tie_of and block in tie_of else ""
+        own += "opens = true, " if block in opening else ""
         lines.append(f"{toml(block)} = {{ {own}next = {toml(list(successors))} }}")
     return "\n".join(lines) + "\n"
 
@@ -54,17 +63,19 @@ def flatten(grammar: Grammar) -> Grammar:
 
     following = {name: named(row) for name, row in zip(graph.labels, follows, strict=False) if row.any()}
     begin, end = named(follows[boundary]), named(follows[:, boundary])
-    return compile_grammar(blocks_of_one_state(grammar.blocks.name, grammar.blocks.labels, begin, end, following))
+    blocks, own = grammar.blocks, list(grammar.blocks.labels)
+    tables = {label: msgspec.to_builtins(one) for label, one in blocks.features.items()}
+    label_of = {name: own[number] for name, number in zip(graph.labels, grammar.own_labels, strict=True)}
+    more: dict[str, Any] = {"opening": graph.labels[len(own) :], "alphabet": blocks.alphabet}
+    return compile_grammar(
+        blocks_of_one_state(blocks.name, blocks.labels | tables, begin, end, following, label_of, **more)
+    )
 
 
 def _expand(keys: Integers, wanted: Integers) -> tuple[Integers, Integers]:
-    """All pairs (i, j) with `wanted[i] == keys[j]`."""
-    counts = np.bincount(keys, minlength=int(wanted.max()) + 1)
-    if counts[wanted].sum() > 10 * MOST_ARCS:
+    if np.bincount(keys, minlength=int(wanted.max()) + 1)[wanted].sum() > 10 * MOST_ARCS:
         raise DataError("the grammar is too large to be paired; use a smaller one, or another kind")
-    rows = np.repeat(np.arange(len(wanted)), counts[wanted])
-    order = np.argsort(keys, kind="stable")
-    return rows, order[bounds_of(counts)[wanted[rows]] + places(bounds_of(counts[wanted]))]
+    return matching_pairs(keys, wanted)
 
 
 def pairs(graph: Graph, second_order: bool = False) -> tuple[Graph, Integers]:
@@ -86,4 +97,5 @@ def pairs(graph: Graph, second_order: bool = False) -> tuple[Graph, Integers]:
         use_rule = np.append(use_rule, graph.rules + np.arange(len(taken)))
         choice = np.append(choice, choice.max() + 1 + source)
     label, column, origin = graph.label[head], graph.column[head], graph.origin[head]
-    return Graph(graph.labels, label, column, origin, source, state_of_arc[taken], use_arc, use_rule, choice), arc
+    target = state_of_arc[taken]
+    return Graph(graph.labels, label, column, origin, source, target, use_arc, use_rule, choice, graph.restricted), arc

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from annotator.arrays import Floats, Integers
 from annotator.errors import UsageError, suggestion
+from annotator.lattice.chain import Chain, Posteriors
 from annotator.lattice.lattice import Lattice
 
 
@@ -27,44 +28,76 @@ class Decoded(NamedTuple):
     log_z: Floats
 
 
-def _best_product(lattice: Lattice, group: Integers, posteriors: Floats) -> Integers:
-    """The labels of the legal path with the largest product of `posteriors[position, group[state]]`."""
+def _product_lattice(lattice: Lattice, group: Integers, posteriors: Floats) -> Lattice:
+    """A legal path scores the product of its `posteriors[position, group[state]]`."""
     graph = lattice.graph.tied(group)
     # The limit keeps a posterior that underflowed from closing the only legal path.
     scores = np.log(np.maximum(posteriors[:, : graph.columns], 1e-30))
-    weights = np.where(lattice.weights > -np.inf, 0.0, -np.inf)
-    return graph.label[replace(lattice, graph=graph, weights=weights, scores=scores).best_paths()]
+    if lattice.graph.restricted:  # A label's posterior says nothing of which of its states may emit the letter.
+        scores = np.where(lattice.scores[:, lattice.graph.column] > -np.inf, scores[:, group], -np.inf)
+        graph = graph.tied(np.arange(graph.states))
+    return replace(lattice, graph=graph, weights=np.where(lattice.weights > -np.inf, 0.0, -np.inf), scores=scores)
 
 
-def _state_posteriors(lattice: Lattice) -> Floats:
+def _best_product(lattice: Lattice | Chain, group: Integers, posteriors: Floats) -> Integers:
+    if isinstance(lattice, Lattice):
+        return _viterbi(_product_lattice(lattice, group, posteriors), posteriors)
+    source = lattice.source
+    product = Chain(lambda low, high: _product_lattice(source(low, high), group, posteriors[low:high]), lattice.length)
+    return _viterbi(product, posteriors)
+
+
+def _posteriors(lattice: Lattice | Chain, group: Integers, groups: int) -> tuple[Floats, Floats]:
+    """With log Z."""
+    if isinstance(lattice, Chain):
+        return cast(Floats, Posteriors(lattice, group, groups)), np.array([lattice.log_z])
+    log_z, posteriors, _, _ = lattice.marginals(group, groups)
+    return posteriors, log_z
+
+
+def _state_posteriors(lattice: Lattice | Chain) -> Floats:
     origin = lattice.graph.origin
-    return lattice.marginals(origin, int(origin.max()) + 1).posteriors
+    return _posteriors(lattice, origin, int(origin.max()) + 1)[0]
 
 
-def _viterbi(lattice: Lattice, label_posteriors: Floats) -> Integers:
-    return lattice.graph.label[lattice.best_paths()]
+def labels_of(lattice: Lattice | Chain, label: Integers, chosen: Callable[[slice], Integers]) -> Integers:
+    """`label[chosen]`. A chain goes by its windows, and gets the smallest integers."""
+    if isinstance(lattice, Lattice):
+        return label[chosen(slice(None))]
+    labels = np.empty(lattice.length, np.min_scalar_type(len(lattice.graph.labels)))
+    for window in reversed(lattice.windows):
+        labels[slice(*window)] = label[chosen(slice(*window))]
+    return labels
 
 
-def _posterior(lattice: Lattice, label_posteriors: Floats) -> Integers:
+def _viterbi(lattice: Lattice | Chain, label_posteriors: Floats) -> Integers:
+    if isinstance(lattice, Lattice):
+        return lattice.graph.label[lattice.best_paths()]
+    paths, _ = lattice.best_states(1)
+    return labels_of(lattice, lattice.graph.label, lambda window: paths[0, window] if len(paths) else np.zeros(1, int))
+
+
+def _posterior(lattice: Lattice | Chain, label_posteriors: Floats) -> Integers:
     posteriors = _state_posteriors(lattice)
     label = np.zeros(posteriors.shape[1], np.int64)
     label[lattice.graph.origin] = lattice.graph.label
-    return label[posteriors.argmax(axis=1)]
+    return labels_of(lattice, label, lambda window: posteriors[window].argmax(axis=1))
 
 
-def _posterior_sum(lattice: Lattice, label_posteriors: Floats) -> Integers:
-    return label_posteriors.argmax(axis=1)
+def _posterior_sum(lattice: Lattice | Chain, label_posteriors: Floats) -> Integers:
+    label = np.arange(len(lattice.graph.labels))
+    return labels_of(lattice, label, lambda window: label_posteriors[window].argmax(axis=1))
 
 
-def _posterior_viterbi(lattice: Lattice, label_posteriors: Floats) -> Integers:
+def _posterior_viterbi(lattice: Lattice | Chain, label_posteriors: Floats) -> Integers:
     return _best_product(lattice, lattice.graph.origin, _state_posteriors(lattice))
 
 
-def _label_viterbi(lattice: Lattice, label_posteriors: Floats) -> Integers:
+def _label_viterbi(lattice: Lattice | Chain, label_posteriors: Floats) -> Integers:
     return _best_product(lattice, lattice.graph.label, label_posteriors)
 
 
-DECODERS: dict[str, Callable[[Lattice, Floats], Integers]] = {
+DECODERS: dict[str, Callable[[Lattice | Chain, Floats], Integers]] = {
     "viterbi": _viterbi,
     "posterior": _posterior,
     "posterior-sum": _posterior_sum,
@@ -79,6 +112,6 @@ def check_decoder(name: str | None) -> None:
 
 
 def decode(lattice: Lattice, decoder: str) -> Decoded:
-    graph = lattice.graph
-    log_z, posteriors, _, _ = lattice.marginals(graph.label, len(graph.labels))
+    """A `Chain` may stand for the lattice. Then the posteriors are computed as slices of them are asked for."""
+    posteriors, log_z = _posteriors(lattice, lattice.graph.label, len(lattice.graph.labels))
     return Decoded(lattice, DECODERS[decoder](lattice, posteriors), posteriors, log_z)

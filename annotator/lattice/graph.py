@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from annotator.arrays import Flags, Floats, Integers
+from annotator.arrays import Flags, Floats, Integers, bounds_of, places
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,7 @@ class Graph:
         column: Each state's column of the scores. States that share one are tied.
         origin: The grammar's own state that each state stands for.
         choice: Rules with the same number here are alternatives: in an HMM their probabilities sum to one.
+        restricted: A score of -inf may be a rule of the grammar, which a decoder must keep to.
     """
 
     labels: tuple[str, ...]
@@ -35,6 +36,7 @@ class Graph:
     use_arc: Integers
     use_rule: Integers
     choice: Integers
+    restricted: bool = False
 
     def __post_init__(self) -> None:
         for end in (self.source, self.target):  # The tuned kernels read a first arc without looking.
@@ -88,3 +90,11 @@ class Graph:
         used, renumbered = kept[self.use_arc], np.cumsum(kept) - 1
         use_arc, use_rule = renumbered[self.use_arc[used]], self.use_rule[used]
         return replace(self, source=source, target=target, use_arc=use_arc, use_rule=use_rule)
+
+
+def matching_pairs(keys: Integers, wanted: Integers) -> tuple[Integers, Integers]:
+    """All pairs (i, j) with `wanted[i] == keys[j]`."""
+    counts = np.bincount(keys, minlength=int(wanted.max()) + 1)
+    rows = np.repeat(np.arange(len(wanted)), counts[wanted])
+    order = np.argsort(keys, kind="stable")
+    return rows, order[bounds_of(counts)[wanted[rows]] + places(bounds_of(counts[wanted]))]

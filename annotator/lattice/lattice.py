@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from math import isqrt
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class Expectations(NamedTuple):
     columns: Floats
 
 
+class _Link(Protocol):
+    def expectations(self, lattice: "Lattice") -> Expectations: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Lattice:
     """Sequences packed end to end, with what a path through each of them scores.
@@ -38,6 +42,7 @@ class Lattice:
         scores: `[position, column]`, in natural logarithms. Like a weight, a score may be -inf.
         bounds: Sequence i holds the positions `bounds[i]:bounds[i + 1]`.
         allowed: `[position, label]`: the labels that a path may take. None allows all.
+        link: Where it is one window of a long sequence, what knows the others.
     """
 
     graph: Graph
@@ -45,6 +50,7 @@ class Lattice:
     scores: Floats
     bounds: Integers
     allowed: Flags | None = None
+    link: _Link | None = None
 
     def __post_init__(self) -> None:
         # The kernels check no index, so a wrong shape must stop here.
@@ -70,6 +76,11 @@ class Lattice:
             return self
         graph, kept = self.graph.opened(start, end), self.weights[self.graph.inner_arcs(start, end)]
         return replace(self, graph=graph, weights=np.pad(kept, (0, graph.arcs - len(kept))))
+
+    def part(self, low: int, high: int) -> "Lattice":
+        """Some positions, as one sequence."""
+        allowed = None if self.allowed is None else self.allowed[low:high]
+        return replace(self, scores=self.scores[low:high], bounds=np.array([0, high - low]), allowed=allowed)
 
     def positions_of(self, sequences: Integers) -> Integers:
         return ranges(self.bounds[sequences], np.diff(self.bounds)[sequences])
@@ -111,6 +122,8 @@ class Lattice:
         return Marginals(log_z, posteriors, counts, len(doubtful))
 
     def expectations(self) -> Expectations:
+        if self.link:
+            return self.link.expectations(self)
         log_z, posteriors, arc_counts, _ = self.marginals(self.graph.column, self.graph.columns, count_arcs=True)
         return Expectations(float(log_z.sum()), self.graph.rule_counts(arc_counts), posteriors)
 

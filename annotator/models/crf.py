@@ -16,6 +16,7 @@ from annotator.lattice.lattice import Lattice
 from annotator.models.encoder import Encoder, Features
 from annotator.models.labeller import Examples
 from annotator.models.linear import Linear
+from annotator.models.tables import BEGIN, END, Table, rule_tables
 from annotator.options import Option, Options
 
 OBSERVED_TRANSITIONS = Option(
@@ -28,6 +29,7 @@ class GRHCRF(Linear):
 
     name = "grhcrf"
     options = (*Linear.options, OBSERVED_TRANSITIONS)
+    confines = True
     second_order: ClassVar[bool] = False
     scores_arcs: ClassVar[bool] = False  # Whether each arc needs a column even if it has no weights there.
 
@@ -52,6 +54,25 @@ class GRHCRF(Linear):
     def columns(self) -> int:
         return self.graph.columns if self.mixing is None else len(self.mixing)
 
+    def _step_names(self) -> list[tuple[str, str]]:
+        """For each state of the paired graph, the block that it comes from and the one that it is in."""
+        graph, names = self.grammar.graph, [*self.grammar.block_names, BEGIN]
+        return [(names[graph.source[arc]], names[graph.target[arc]]) for arc in self.arc_of_state.tolist()]
+
+    def column_names(self) -> Sequence[str]:
+        steps = self._step_names() if self.settings["observed_transitions"] else []
+        return [*self.grammar.ties, *map(" > ".join, steps)]
+
+    def rule_tables(self, rules: Floats) -> dict[str, Table]:
+        own, triples = np.split(rules, [self.grammar.graph.rules])
+        tables = rule_tables(self.grammar, own.tolist(), "weight")
+        if self.second_order:
+            steps = self._step_names()
+            before, after = [*map(" > ".join, steps), BEGIN], [*(block for _, block in steps), END]
+            arcs = zip(self.graph.source.tolist(), self.graph.target.tolist(), triples.tolist(), strict=True)
+            tables["second order"] = Table.of_cells(((before[a], after[b], value) for a, b, value in arcs), "weight")
+        return tables
+
     def scores(self, weights: Floats, features: Sequence[Features]) -> Floats:
         scores = super().scores(weights, features)
         return np.ascontiguousarray(scores) if self.mixing is None else scores @ self.mixing
@@ -61,7 +82,7 @@ class GRHCRF(Linear):
 
     def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
         arc_weights = self.graph.arc_weights(weights[: self.rules])
-        return Lattice(self.graph, arc_weights, self.scores(weights, features), bounds)
+        return self.confined(Lattice(self.graph, arc_weights, self.scores(weights, features), bounds), features)
 
     def statistics(self, weights: Floats, examples: Examples) -> Floats:
         lattice = self.lattice(weights, examples.features, examples.bounds)

@@ -23,7 +23,7 @@ class Features(Protocol):
     def scores(self, weights: Floats) -> Floats:
         """X @ weights."""
 
-    def counts(self, flow: Floats) -> Floats:
+    def counts(self, flow: Floats, /) -> Floats:
         """X.T @ flow. It takes posteriors to expected counts, and a gradient by the scores to one by the weights."""
 
 
@@ -32,16 +32,22 @@ class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
 
     Attributes:
         cost: How many times smaller a shard must be, so that it does not take minutes.
+        reads_observations: It reads the slot OBSERVATIONS, of records that have numbers or words and no letters.
     """
 
     name: ClassVar[str]
     options: ClassVar[tuple[Option, ...]] = ()
     cost: ClassVar[int] = 1
+    reads_observations: ClassVar[bool] = False
 
     @property
     def width(self) -> int:
         """The number of features."""
         raise NotImplementedError
+
+    def feature_names(self) -> Sequence[str]:
+        """What `model show` calls each feature."""
+        return [f"{self.name} {number}" for number in range(self.width)]
 
     def prepare(self, record: Record, options: Options) -> None:
         """Fetch what `encode` will need into a `Slot` of the record, or raise RecordError."""

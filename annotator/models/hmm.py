@@ -1,21 +1,25 @@
 """Hidden Markov models with labels, silent states and vector emissions (Casadio et al. 2012, sections 3 to 6).
 
-A column k emits the vector x with the weight <e_k, x>; a symbol is a one-hot vector. With several encoders the
-weights multiply. The model's weights are logarithms of probabilities, up to a constant within each
-distribution, so that Baum-Welch and gradient descent work on the same vector.
+The weights are the rules, and the emissions for each encoder. With several encoders the emissions multiply.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from annotator.arrays import Flags, Floats, Integers
+from annotator.errors import DataError
 from annotator.lattice.lattice import Lattice
 from annotator.models import lbfgs
-from annotator.models.encoder import Features, Window
+from annotator.models.densities import Gaussian, Poisson
+from annotator.models.distributions import Categorical, Distributions, Emissions, Part, logarithm
+from annotator.models.encoder import Encoder, Features
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import VARIANCE, with_prior
+from annotator.models.numbers import GaussianNumbers, PoissonNumbers
+from annotator.models.tables import Table, numbered, rule_tables
 from annotator.options import Option, Options
 
 PSEUDOCOUNT = Option("pseudocount", "What an HMM adds to every count.", float, 0.1, least=0, training=True)
@@ -40,92 +44,140 @@ WARM_UP = 5  # Baum-Welch steps that give conditional training its start and the
 class HMM(Labeller):
     name = "hmm"
     options = (PSEUDOCOUNT, UPDATE, CONDITIONAL, OPEN_ENDED, VARIANCE)
-    generative = True
+    generative = confines = True
+
+    @property
+    def is_open_ended(self) -> bool:
+        return self.settings["open_ended"] or self.grammar.blocks.given.open_ended
+
+    @cached_property
+    def emissions(self) -> list[Emissions]:
+        return list(map(self._emissions_for, self.encoders))
+
+    def _emissions_for(self, encoder: Encoder) -> Emissions:
+        if isinstance(encoder, GaussianNumbers):
+            return Gaussian(encoder, self.grammar)
+        if isinstance(encoder, PoissonNumbers):
+            return Poisson(encoder, self.grammar)
+        is_exact = self.settings["update"] == "exact" or self.settings["conditional"]
+        return Categorical(encoder, self.grammar, self.settings["pseudocount"], is_exact)
+
+    @cached_property
+    def _stops(self) -> Flags:
+        return np.array([rule.option is None for rule in self.grammar.rules])
+
+    @cached_property
+    def _parts(self) -> dict[str, Part]:
+        graph = self.grammar.graph
+        # Alone in its distribution, each way to end has the probability 1.
+        choice = np.where(self._stops & self.is_open_ended, graph.rules + np.arange(graph.rules), graph.choice)
+        emissions = {f"emissions{index}": one for index, one in enumerate(self.emissions)}
+        return {"rules": Distributions(choice, self.settings["pseudocount"]), **emissions}
 
     def shapes(self) -> dict[str, tuple[int, ...]]:
-        graph = self.grammar.graph
-        emissions = {f"emissions{index}": (one.width, graph.columns) for index, one in enumerate(self.encoders)}
-        return {"rules": (graph.rules,), **emissions}
+        return {name: part.shape for name, part in self._parts.items()}
 
     @classmethod
     def learns_unlabelled(cls, options: Options) -> bool:
         return not options["conditional"]
 
-    @cached_property
-    def _distribution(self) -> Integers:
-        """For each weight, the number of the distribution that it belongs to."""
-        graph = self.grammar.graph
-        choice = graph.choice
-        if self.settings["open_ended"]:  # Alone in its distribution, each way to end has the probability 1.
-            ends = np.array([rule.option is None for rule in self.grammar.rules])
-            choice = np.where(ends, graph.rules + np.arange(graph.rules), choice)
-        first = [2 * graph.rules + index * graph.columns for index in range(len(self.encoders))]
-        columns = [np.tile(n + np.arange(graph.columns), e.width) for n, e in zip(first, self.encoders, strict=True)]
-        return np.concatenate([choice, *columns])
+    def _by_part(self, method: str, *arrays: Sequence[Floats]) -> Floats:
+        """The method of each part on its own arrays, laid out like the weights."""
+        answers = (getattr(part, method)(*own) for part, *own in zip(self._parts.values(), *arrays, strict=True))
+        return np.concatenate(list(map(np.ravel, answers)))
 
-    def _sums(self, values: Floats) -> Floats:
-        return np.bincount(self._distribution, values).astype(np.float64)[self._distribution]
+    def _split(self, weights: Floats) -> list[Floats]:
+        return list(self.arrays(weights).values())
+
+    def _split_counts(self, counts: Floats) -> list[Floats]:
+        return list(self.arrays(counts, {name: part.count_shape for name, part in self._parts.items()}).values())
 
     def probabilities(self, weights: Floats) -> Floats:
-        """The softmax of each distribution. Taking out its largest weight keeps exp within range."""
-        peak = np.full(self._distribution.max() + 1, -1e30)
-        np.maximum.at(peak, self._distribution, wide := weights.astype(np.float64))
-        values = np.exp(wide - peak[self._distribution])
-        return values / np.maximum(self._sums(values), 1e-300)
+        """For a density, its parameters."""
+        return self._by_part("parameters", self._split(weights))
 
     def attributes(self, log_z: float) -> dict[str, float]:
         return {"log_likelihood": round(log_z, 3)}
+
+    def tables(self, weights: Floats) -> dict[str, Table]:
+        rules, *parameters = self._split(self.probabilities(weights))
+        stated = np.where(self._stops & self.is_open_ended, np.nan, rules)
+        emissions = (one.table(own) for one, own in zip(self.emissions, parameters, strict=True))
+        named = {numbered("emissions", index): table for index, table in enumerate(emissions)}
+        return rule_tables(self.grammar, stated.tolist(), "probability") | named
 
     def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
         return self._lattice(self.probabilities(weights), features, bounds)
 
     def _lattice(self, probabilities: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
-        rules, *emissions = self.arrays(probabilities).values()
-        first, *rest = map(_log_emissions, features, emissions)
-        graph = self.grammar.graph
-        return Lattice(graph, graph.arc_weights(logarithm(rules)), sum(rest, first), bounds)
+        (rules, *parameters), graph = self._split(probabilities), self.grammar.graph
+        parts = zip(self.emissions, features, parameters, strict=True)
+        first, *rest = (one.scores(own, table) for one, own, table in parts)
+        scores = sum(rest, first).astype(np.float32, copy=False)
+        return self.confined(Lattice(graph, graph.arc_weights(logarithm(rules)), scores, bounds), features)
 
-    def _counts(self, weights: Floats, examples: Examples, allowed: Flags | None, exact: bool = True) -> Floats:
-        """-log P(sequences, allowed labels), and the expected count of each rule and emission.
-
-        Exactly, E_k(c) = e_k(c) * sum over t of g_t(k) x_t(c) / <e_k, x_t>. The paper has the sum of
-        g_t(k) x_t(c), which is the same for symbols, but for profiles can lower the likelihood.
-        """
+    def _counts(self, weights: Floats, examples: Examples, allowed: Flags | None) -> Floats:
+        """-log P(sequences, allowed labels), and the expected counts of each part."""
         probabilities = self.probabilities(weights)
         lattice = self._lattice(probabilities, examples.features, examples.bounds)
         log_z, rules, posteriors = lattice.masked(allowed).expectations()
-        _, *emissions = self.arrays(probabilities).values()
-        counts = [
-            _emission_counts(one, table, posteriors) if exact else one.counts(posteriors)
-            for one, table in zip(examples.features, emissions, strict=True)
-        ]
-        return np.concatenate([[-log_z], rules, *(table.ravel() for table in counts)])
+        parts = zip(self.emissions, examples.features, self._split(probabilities)[1:], strict=True)
+        counts = (one.counts(features, parameters, posteriors).ravel() for one, features, parameters in parts)
+        return np.concatenate([[-log_z], rules, *counts])
 
     def statistics(self, weights: Floats, examples: Examples) -> Floats:
-        return self._counts(weights, examples, examples.allowed, self.settings["update"] == "exact")
+        return self._counts(weights, examples, examples.allowed)
 
     def conditional_statistics(self, weights: Floats, examples: Examples) -> Floats:
-        """-log P(labels | sequences) and its gradient. Through a softmax, d log Z = n - p * sum of n."""
+        """-log P(labels | sequences) and its gradient."""
         free, clamped = self._counts(weights, examples, None), self._counts(weights, examples, examples.allowed)
         # A trial step can go so far that a sequence has no path. An infinite loss sends the line search back.
         loss = clamped[0] - free[0] if free[0] < np.inf else np.inf
-        excess = free[1:] - clamped[1:]
-        return np.append(loss, excess - self.probabilities(weights) * self._sums(excess))
+        excess, parameters = self._split_counts(free[1:] - clamped[1:]), self._split(self.probabilities(weights))
+        return np.append(loss, np.where(self._fixed, 0, self._by_part("gradient", excess, parameters)))
 
     def loss(self, weights: Floats, examples: Examples) -> Floats:
         method = self.conditional_statistics if self.settings["conditional"] else self.statistics
         return method(weights, examples)[:1]
 
+    def given_weights(self, emissions: Mapping[str, Mapping[str, Any]]) -> Floats:
+        """Those of the grammar's choices and of these emissions, by tie. NaN where nothing is given."""
+        weights, choices = np.full(self.size, np.nan), self.grammar.blocks.given.choices
+        rules, first, *_ = self._split(weights)
+        rules[:] = logarithm(np.array([choices.get(choice, {}).get(one, np.nan) for choice, one in self.grammar.rules]))
+        rules[self._stops & self.is_open_ended] = 0
+        for column, emitter in enumerate(self.grammar.emitters):
+            if emitter.tie in emissions:
+                first[:, column] = self.emissions[0].weights_for(emissions[emitter.tie], column)
+        return weights
+
+    @cached_property
+    def _fixed(self) -> Flags:
+        flags, fixed = np.zeros(self.size), self.grammar.blocks.given.fixed
+        rules, first, *_ = self._split(flags)
+        rules[:] = [rule.choice in fixed for rule in self.grammar.rules]
+        given = self.grammar.blocks.given.emissions
+        first[:] = [("tie", one.tie) in fixed and one.tie in given for one in self.grammar.emitters]
+        return flags > 0
+
     def start(self, total: Sum, random: np.random.Generator) -> State:
         # Uniform distributions, with the noise that tells apart states that would otherwise stay alike.
-        state = self.measured(random.normal(0, 0.1, self.size), total)
+        weights = self._by_part("start", self._split(random.normal(0, 0.1, self.size)))
+        given = self.given_weights(self.grammar.blocks.given.emissions)
+        return self._started(np.where(np.isnan(given), weights, given), total, WARM_UP)
+
+    def start_from(self, older: Labeller, weights: Floats, total: Sum) -> State:
+        return self._started(weights, total, 0)
+
+    def _started(self, weights: Floats, total: Sum, warm_up: int) -> State:
+        state = self.measured(weights, total)
         if not self.settings["conditional"]:
             return state
-        for _ in range(WARM_UP):
+        for _ in range(warm_up):
             state = self.measured(self.maximised(state), total)
         centre = np.maximum(state["point"], -50)
         objective = partial(self._conditional_objective, total, centre)
-        curvature = state["counts"] + 1 / self.settings["variance"]
+        curvature = self._by_part("curvature", self._split_counts(state["counts"])) + 1 / self.settings["variance"]
         return lbfgs.start(objective, centre, curvature) | {"centre": centre}
 
     def step(self, state: State, total: Sum) -> State | None:
@@ -134,38 +186,18 @@ class HMM(Labeller):
         return self.measured(self.maximised(state), total)
 
     def measured(self, weights: Floats, total: Sum) -> State:
-        """The E step. Pseudocounts are a Dirichlet prior, so EM's objective includes its density."""
+        """The E step. EM's objective includes the density of the prior."""
         weights = weights.astype(np.float32)
-        statistics, pseudocount = total("statistics", weights), self.settings["pseudocount"]
-        prior = pseudocount * logarithm(self.probabilities(weights)).sum() if pseudocount else 0
+        statistics = total("statistics", weights)
+        if statistics[0] == np.inf:
+            raise DataError("the probabilities of 0 that this model starts with leave a record without any path")
+        prior = self._by_part("log_prior", self._split(self.probabilities(weights))).sum()
         return {"point": weights, "objective": float(statistics[0] - prior), "counts": statistics[1:]}
 
     def maximised(self, state: State) -> Floats:
-        """The M step. A distribution that the data never reached stays as it was."""
-        counts = state["counts"] + self.settings["pseudocount"]
-        sums = self._sums(counts)
-        return np.where(sums > 0, logarithm(counts / np.where(sums > 0, sums, 1)), state["point"])
+        """The M step."""
+        weights = self._by_part("maximised", self._split_counts(state["counts"]), self._split(state["point"]))
+        return np.where(self._fixed, state["point"], weights)
 
     def _conditional_objective(self, total: Sum, centre: Floats, weights: Floats) -> tuple[float, Floats]:
         return with_prior(total("conditional_statistics", weights), weights - centre, self.settings["variance"])
-
-
-def _log_emissions(features: Features, table: Floats) -> Floats:
-    """log <e_k, x_t>. Where x depends on a symbol alone, it is computed once for each symbol."""
-    table = table.astype(np.float32)
-    if isinstance(features, Window) and (symbols := features.single_symbols()) is not None:
-        return logarithm(features.design @ table).take(symbols, axis=0)
-    return logarithm(features.scores(table))
-
-
-def _emission_counts(features: Features, table: Floats, posteriors: Floats) -> Floats:
-    narrow = table.astype(np.float32)
-    if isinstance(features, Window) and features.single_symbols() is not None:
-        ratios = features.by_symbol(posteriors) / np.maximum(features.design @ narrow, 1e-20)
-        return table * (features.design.T @ ratios)
-    return table * features.counts(posteriors / np.maximum(features.scores(narrow), 1e-20))
-
-
-def logarithm(probabilities: Floats) -> Floats:
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities)

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -11,8 +12,11 @@ from annotator.arrays import Flags, Floats, Integers, bounds_of
 from annotator.batch import Batch
 from annotator.errors import UsageError
 from annotator.grammar.compiler import Grammar
+from annotator.lattice.chain import Link
 from annotator.lattice.lattice import Lattice
+from annotator.models.barring import barred
 from annotator.models.encoder import Encoder, Features
+from annotator.models.tables import Table
 from annotator.options import Option, Options
 
 State = dict[str, Any]  # Arrays and numbers. "point" holds the weights, and "objective" their objective.
@@ -29,6 +33,20 @@ class Sum(Protocol):
 
         The state's "seed" starts the generator, which also shuffles the data and changes the fraction `noise` of it.
         """
+
+
+class Encoded(list[Features]):
+    """Each encoder's features of a batch, with what else a lattice needs to know of it.
+
+    Attributes:
+        barred: By column of the grammar, the positions whose letter it may not emit.
+        link: Where the batch is one window of a long sequence in training, what knows the others.
+    """
+
+    def __init__(self, features: Sequence[Features], batch: Batch, grammar: Grammar) -> None:
+        super().__init__(features)
+        self.barred = barred(grammar, batch)
+        self.link: Link | None = None
 
 
 class Examples(NamedTuple):
@@ -50,6 +68,7 @@ class Labeller(ABC):
         hidden: It can use more states than labels. If not, it is given the flattened grammar.
         probabilistic: Its lattice is a distribution over paths, so posteriors mean something.
         is_network: Its scores come from a network, which sees the context by itself and learns in passes.
+        confines: Its lattices go through `confined`, so it keeps to a grammar's letters and trains on long sequences.
         settings: The values of its `options`.
     """
 
@@ -59,6 +78,7 @@ class Labeller(ABC):
     hidden: ClassVar[bool] = True
     probabilistic: ClassVar[bool] = True
     is_network: ClassVar[bool] = False
+    confines: ClassVar[bool] = False
 
     def __init__(self, grammar: Grammar, encoders: Sequence[Encoder], settings: Options) -> None:
         self.grammar, self.encoders = grammar, tuple(encoders)
@@ -97,6 +117,14 @@ class Labeller(ABC):
         """What the total weight of a record's paths means to users, if anything."""
         return {}
 
+    def tables(self, weights: Floats) -> dict[str, Table]:
+        """What `model show` prints. By default the arrays, with numbers for names."""
+        matrices = {name: np.atleast_2d(array) for name, array in self.arrays(weights).items() if array.ndim < 3}
+        return {
+            name: Table(tuple(map(str, range(len(one)))), tuple(map(str, range(one.shape[1]))), one, "weight")
+            for name, one in matrices.items()
+        }
+
     def training_notes(self) -> dict[str, str]:
         """What a model's card should say of how this machine trains, beyond the options."""
         return {}
@@ -116,4 +144,14 @@ class Labeller(ABC):
         return {name: view.reshape(shape) for (name, shape), view in zip(shapes.items(), views, strict=True)}
 
     def encode(self, batch: Batch) -> list[Features]:
-        return [batch.encode(encoder) for encoder in self.encoders]
+        return Encoded([batch.encode(encoder) for encoder in self.encoders], batch, self.grammar)
+
+    def confined(self, lattice: Lattice, features: Sequence[Features]) -> Lattice:
+        """The lattice with what these features know besides scores. Its scores are changed in place."""
+        if not isinstance(features, Encoded):
+            return lattice
+        own_columns = self.grammar.graph.column[lattice.graph.origin]
+        for own, positions in features.barred.items():
+            for column in np.unique(lattice.graph.column[own_columns == own]):
+                lattice.scores[positions, column] = -np.inf
+        return replace(lattice, link=features.link) if features.link else lattice

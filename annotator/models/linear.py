@@ -11,17 +11,19 @@ from annotator.arrays import Floats
 from annotator.models import lbfgs
 from annotator.models.encoder import Features, summed_scores
 from annotator.models.labeller import Examples, Labeller, State, Sum
+from annotator.models.tables import Table, numbered
 from annotator.options import Option
 
 VARIANCE = Option(
     "variance", "The variance of the Gaussian prior on each weight.", float, 1.0, least=1e-9, training=True
 )
+L1 = Option("l1", "The weight of an L1 prior, which makes most weights zero.", float, least=0, training=True)
 
 
 class Linear(Labeller):
     """Weights are `rules`, and one matrix `[feature, column]` for each encoder."""
 
-    options: ClassVar[tuple[Option, ...]] = (VARIANCE,)
+    options: ClassVar[tuple[Option, ...]] = (VARIANCE, L1)
 
     @property
     @abstractmethod
@@ -38,6 +40,19 @@ class Linear(Labeller):
     def shapes(self) -> dict[str, tuple[int, ...]]:
         matrices = {f"features{index}": (one.width, self.columns) for index, one in enumerate(self.encoders)}
         return {"rules": (self.rules,), **matrices}
+
+    def column_names(self) -> Sequence[str]:
+        return self.grammar.ties if len(self.grammar.ties) == self.columns else list(map(str, range(self.columns)))
+
+    def rule_tables(self, rules: Floats) -> dict[str, Table]:
+        return {"rules": Table.of_cells((("rule", *one) for one in enumerate(rules.tolist())), "weight")}
+
+    def tables(self, weights: Floats) -> dict[str, Table]:
+        (rules, *matrices), rows = self.arrays(weights).values(), tuple(self.column_names())
+        tables = self.rule_tables(rules)
+        for index, (encoder, matrix) in enumerate(zip(self.encoders, matrices, strict=True)):
+            tables[numbered("features", index)] = Table(rows, tuple(encoder.feature_names()), matrix.T, "weight")
+        return tables
 
     def scores(self, weights: Floats, features: Sequence[Features]) -> Floats:
         _, *matrices = self.arrays(weights).values()
@@ -61,10 +76,12 @@ class Linear(Labeller):
 
     def _started(self, point: Floats, centre: Floats | int, total: Sum) -> State:
         curvature = np.abs(total("usage", point.astype(np.float32))) + 1 / self.settings["variance"]
-        return lbfgs.start(partial(self._objective, total, centre=centre), point, curvature)
+        return lbfgs.start(partial(self._objective, total, centre=centre), point, curvature, self.settings.get("l1"))
 
     def step(self, state: State, total: Sum) -> State | None:
-        return lbfgs.step(partial(self._objective, total, centre=state.get("centre", 0)), state)
+        return lbfgs.step(
+            partial(self._objective, total, centre=state.get("centre", 0)), state, self.settings.get("l1")
+        )
 
     def _objective(self, total: Sum, weights: Floats, centre: Floats | int = 0) -> tuple[float, Floats]:
         return with_prior(total("statistics", weights), weights - centre, self.settings["variance"])

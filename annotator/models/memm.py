@@ -17,6 +17,7 @@ from annotator.lattice.lattice import Lattice
 from annotator.models.crf import CRF
 from annotator.models.encoder import Features
 from annotator.models.labeller import Examples
+from annotator.models.tables import Table
 
 
 class MEMM(CRF):
@@ -27,6 +28,10 @@ class MEMM(CRF):
     def rules(self) -> int:
         """One bias for each step."""
         return self.graph.states
+
+    def rule_tables(self, rules: Floats) -> dict[str, Table]:
+        cells = ((*step, value) for step, value in zip(self._step_names(), rules.tolist(), strict=True))
+        return {"transitions": Table.of_cells(cells, "weight")}
 
     @cached_property
     def _rivals(self) -> list[Integers]:
@@ -39,7 +44,8 @@ class MEMM(CRF):
         for steps in self._rivals:
             shifted = by_step[steps] - by_step[steps].max(axis=0)
             by_step[steps] = shifted - np.log(np.exp(shifted).sum(axis=0))
-        return Lattice(self.graph, np.zeros(self.graph.arcs), np.ascontiguousarray(by_step.T), bounds)
+        lattice = Lattice(self.graph, np.zeros(self.graph.arcs), np.ascontiguousarray(by_step.T), bounds)
+        return self.confined(lattice, features)
 
     def statistics(self, weights: Floats, examples: Examples) -> Floats:
         lattice = self.lattice(weights, examples.features, examples.bounds)

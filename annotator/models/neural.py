@@ -17,6 +17,7 @@ from annotator.lattice.lattice import Lattice
 from annotator.models.encoder import Features, summed_scores
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.networks.architectures import ARCHITECTURES, Architecture, Layers
+from annotator.models.tables import Table, rule_tables
 from annotator.options import Option
 
 AVERAGING = 6  # The weights of step t count as t to this power in the average that is kept.
@@ -27,7 +28,7 @@ class Neural(Labeller):
     """An iteration is one pass of each member over the data, in minibatches, by AdamW."""
 
     name = "neural"
-    is_network = True
+    is_network = confines = True
     options = (
         Option("channels", "The width of a network's layers.", int, 48, least=2, most=512, training=True),
         Option("members", "How many networks are trained and averaged.", int, 1, least=1, most=64, training=True),
@@ -65,15 +66,22 @@ class Neural(Labeller):
         matrices = [layers[f"features{index}"] for index in range(len(features))]
         return native(summed_scores(features, matrices), np.float32)
 
-    def _lattice(self, rules: Floats, scores: Floats, bounds: Integers) -> Lattice:
-        return Lattice(self.grammar.graph, self.grammar.graph.arc_weights(rules), scores, bounds)
+    def _lattice(self, rules: Floats, scores: Floats, bounds: Integers, features: Sequence[Features]) -> Lattice:
+        graph = self.grammar.graph
+        scores = scores.copy() if graph.restricted else scores  # PyTorch may hold them.
+        return self.confined(Lattice(graph, graph.arc_weights(rules), scores, bounds), features)
+
+    def tables(self, weights: Floats) -> dict[str, Table]:
+        """A network's layers have no names in the grammar."""
+        rules = np.mean([self._layers(member)["rules"] for member in self.arrays(weights)["members"]], axis=0)
+        return rule_tables(self.grammar, rules.tolist(), "weight")
 
     def lattice(self, weights: Floats, features: Sequence[Features], bounds: Integers) -> Lattice:
         """The members' scores are averaged, which multiplies their distributions over paths."""
         members = [self._layers(member) for member in self.arrays(weights)["members"]]
         scores, *rest = (self._architecture.scores(own, self._inputs(own, features), bounds) for own in members)
         scores = sum(rest, scores) / np.float32(len(members)) if rest else scores
-        return self._lattice(np.mean([layers["rules"] for layers in members], axis=0), scores, bounds)
+        return self._lattice(np.mean([layers["rules"] for layers in members], axis=0), scores, bounds, features)
 
     def statistics(self, weights: Floats, examples: Examples) -> Floats:
         """The loss alone, since nothing here is summed over shards but for early stopping."""
@@ -90,17 +98,13 @@ class Neural(Labeller):
         scores, backward = self._architecture.differentiable_scores(
             inner, inputs, examples.bounds, dropout, random, "float32" if exact else _precision()
         )
-        lattice = self._lattice(layers["rules"], scores, examples.bounds)
+        lattice = self._lattice(layers["rules"], scores, examples.bounds, examples.features)
         free, clamped = lattice.expectations(), lattice.masked(examples.allowed).expectations()
         by_inputs, by_layer = backward(native(free.columns - clamped.columns, np.float32))
         pieces = [free.rules - clamped.rules, *(one.counts(by_inputs) for one in examples.features), *by_layer.values()]
         return free.log_z - clamped.log_z, np.concatenate([piece.ravel() for piece in pieces], dtype=np.float32)
 
     def start(self, total: Sum, random: np.random.Generator) -> State:
-        if not find_spec("torch"):
-            raise UsageError(
-                "training a network needs the extra 'neural': in the source folder, pip install '.[neural]'"
-            )
         point = np.zeros(self.shapes()["members"], np.float32)
         for member in point:
             for name, array in self._layers(member).items():
@@ -108,6 +112,25 @@ class Neural(Labeller):
                     # Small enough that each residual layer starts near the identity.
                     fan_in = 3 * array.shape[2] if array.ndim == 4 else len(array)
                     array[:] = random.normal(0, 0.5 / np.sqrt(fan_in), array.shape)
+        return self._started(point, random)
+
+    def start_from(self, older: Labeller, weights: Floats, total: Sum) -> State:
+        assert isinstance(older, Neural)
+        if changed := [
+            one for one in ("channels", "members", "architecture") if self.settings[one] != older.settings[one]
+        ]:
+            raise UsageError(f"--from keeps its network, so --{changed[0]} does not apply")
+        point = np.zeros(self.shapes()["members"], np.float32)
+        for member, old in zip(point, older.arrays(weights)["members"], strict=True):
+            for own, layer in zip(self._layers(member).values(), older._layers(old).values(), strict=True):
+                own[: len(layer)] = layer
+        return self._started(point, np.random.default_rng(0))
+
+    def _started(self, point: Floats, random: np.random.Generator) -> State:
+        if not find_spec("torch"):
+            raise UsageError(
+                "training a network needs the extra 'neural': in the source folder, pip install '.[neural]'"
+            )
         counts = {"steps": np.zeros(len(point), int), "seed": random.integers(1 << 62, size=len(point))}
         moments = {"mean": np.zeros_like(point), "square": np.zeros_like(point)}
         return {"point": point, "live": point, "objective": 0.0, **moments, **counts}

@@ -17,6 +17,7 @@ from annotator.errors import DataError
 from annotator.files import binary_file
 
 FORMAT = 1
+SPARSE_FORMAT = 2  # The same, where an array of weights may be stored without its zeros.
 MOST_BYTES = 4 << 30
 
 
@@ -64,9 +65,27 @@ def opened_archive(path: Path) -> Iterator[tuple[Header, zipfile.ZipFile]]:
         if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
             raise too_large
         document = msgspec.json.decode(read_array(archive, "header", np.uint8).tobytes(), type=dict[str, Any])
-        if document.get("format") != FORMAT:
-            raise DataError(f"model format {document.get('format')} is unknown; this version reads {FORMAT}")
+        if document.get("format") not in (FORMAT, SPARSE_FORMAT):
+            raise DataError(
+                f"model format {document.get('format')} is unknown; this version reads up to {SPARSE_FORMAT}"
+            )
         yield msgspec.convert(document, Header), archive
+
+
+def without_zeros(name: str, array: Any) -> dict[str, Any]:
+    """Its other values, and a bit for each place that says whether it has one."""
+    return {f"{name} nonzero": array[array != 0], f"{name} places": np.packbits(array != 0)}
+
+
+def read_weights(archive: zipfile.ZipFile, name: str, shape: tuple[int, ...]) -> Any:
+    if f"{name} places.npy" not in archive.namelist():
+        return read_array(archive, name)
+    places, size = read_array(archive, f"{name} places", np.uint8), math.prod(shape)
+    if len(places) != -(-size // 8) or 4 * size > MOST_BYTES:
+        raise ValueError(f"the places of '{name}' do not fit its shape")
+    array = np.zeros(size, np.float32)
+    array[np.unpackbits(places, count=size).astype(bool)] = read_array(archive, f"{name} nonzero")
+    return array.reshape(shape)
 
 
 def read_array(archive: zipfile.ZipFile, name: str, dtype: type = np.float32) -> Any:

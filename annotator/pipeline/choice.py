@@ -8,7 +8,7 @@ from annotator import registry
 from annotator.errors import UsageError
 from annotator.loading import Models, bundled_model, default_model, load_models
 from annotator.options import Options
-from annotator.tasks.task import Model
+from annotator.tasks.task import Model, Task
 
 
 def chosen_models(tasks: str | Sequence[str], models: Models, content: str | None) -> list[Model]:
@@ -34,11 +34,11 @@ def chosen_models(tasks: str | Sequence[str], models: Models, content: str | Non
     return chosen
 
 
-def record_terms(tasks: str | Sequence[str], models: Sequence[Model]) -> list[str]:
-    """What the records of these tasks and models are. With neither, what those of any default model are."""
+def possible_tasks(tasks: str | Sequence[str], models: Sequence[Model]) -> list[Task]:
+    """These, and those of the models. With neither, those of any default model."""
     known = registry.plugins().tasks
     chosen = [*(known[name] for name in ([tasks] if isinstance(tasks, str) else tasks)), *(one.task for one in models)]
-    return [task.record_term for task in chosen or (task for task in known.values() if task.default_model)]
+    return chosen or [task for task in known.values() if task.default_model]
 
 
 def replaced(model: Model, options: Options) -> Model:

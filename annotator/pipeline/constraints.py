@@ -12,8 +12,10 @@ from annotator.batch import Batch
 from annotator.errors import DataError, RecordError
 from annotator.files import PathLike
 from annotator.formats.table import read_table, whole_number
+from annotator.observations import BASES, BIN
 from annotator.records import Record
 from annotator.tasks.task import Model
+from annotator.tasks.windows import OFFSET
 
 
 class _Range(NamedTuple):
@@ -36,7 +38,7 @@ class Constraints:
             if not (first and last and first <= last):
                 raise DataError(f"{place}: '{start}' to '{end}' is not a range that counts from 1")
             if all(_members(labels, model) is None for model in models):
-                known = [label for model in models for label in model.labeller.grammar.graph.labels]
+                known = [label for model in models for label in model.labeller.grammar.blocks.labels]
                 raise DataError(f"{place}: '{labels}' is not made of the labels {', '.join(known)}")
             self.ranges[id_].append(_Range(place, first - 1, last, labels))
         if not self.ranges:
@@ -51,8 +53,8 @@ class Constraints:
 
     def check(self, record: Record) -> None:
         for one in self._of(record):
-            if one.end > len(record.sequence):
-                raise RecordError(f"its constraint at {one.place} ends past its length, {len(record.sequence)}")
+            if one.end > (length := BASES.get(record, len(record.sequence))):
+                raise RecordError(f"its constraint at {one.place} ends past its length, {length}")
 
     def mask(self, batch: Batch, model: Model, required: Sequence[Model] = ()) -> Flags:
         allowed = np.ones((batch.positions, len(model.labeller.grammar.graph.labels)), bool)
@@ -60,8 +62,10 @@ class Constraints:
             for one in self._of(record):
                 members = _members(one.labels, model)
                 if members is not None and all(_members(one.labels, other) is None for other in required):
-                    touched = (batch.ends[first:last] > one.start) & (batch.starts[first:last] < one.end)
-                    allowed[first:last][touched] &= members
+                    size, offset = BIN.get(record, 1), OFFSET.get(record, 0)
+                    start, end = one.start // size - offset, -(-one.end // size) - offset
+                    touched = (batch.ends[first:last] > start) & (batch.starts[first:last] < end)
+                    allowed[first:last][touched] &= members[model.labeller.grammar.own_labels]
         return allowed
 
 

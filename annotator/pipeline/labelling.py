@@ -11,6 +11,7 @@ from annotator.lattice.decoders import Decoded
 from annotator.lattice.lattice import Lattice
 from annotator.records import Annotation, Record
 from annotator.tasks.task import Model
+from annotator.tasks.windows import LONGEST_WHOLE
 
 
 class Labelled(NamedTuple):
@@ -30,8 +31,8 @@ class Labelled(NamedTuple):
 
 
 def groups(records: Sequence[Record], size: int) -> Iterable[list[int]]:
-    """The indices of records that are decoded together."""
-    return groups_of_like_length([len(record.sequence) for record in records], size)
+    """The indices of records that are decoded together. One that is too long to be scored whole is alone."""
+    return groups_of_like_length([len(record.sequence) for record in records], min(size, LONGEST_WHOLE))
 
 
 def label(model: Model, batch: Batch, lattice: Lattice, decoder: str) -> Labelled:

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from annotator.batch import Batch
 from annotator.errors import RecordError, UsageError
 from annotator.files import PathLike, as_path
 from annotator.identity import Identity
+from annotator.lattice.lattice import Lattice
 from annotator.listed_rows import CONSTRAINTS, row_key
 from annotator.loading import bundled_model
 from annotator.options import Option, Options, files_named, resolve
@@ -15,10 +16,12 @@ from annotator.pipeline.choice import providers_of, replaced
 from annotator.pipeline.constraints import Constraints
 from annotator.pipeline.findings import Findings, given_annotations
 from annotator.pipeline.labelling import Labelled, groups, label
-from annotator.pipeline.results import add_annotations, add_posteriors, add_sections, blank_result
+from annotator.pipeline.paths import add_paths
+from annotator.pipeline.results import add_annotations, add_posteriors, add_sections, blank_result, from_bins_to_bases
 from annotator.records import Annotation, Note, Record, Result
 from annotator.tasks.step import Step, optional_keys
 from annotator.tasks.task import Model
+from annotator.tasks.windows import chain_of, check_reach
 
 
 class Pipeline:
@@ -103,7 +106,7 @@ class Pipeline:
 
     @property
     def optional_keys(self) -> dict[str, str]:
-        return optional_keys(self._posteriors, map(type, self.steps))
+        return optional_keys(self.options | {"posteriors": self._posteriors}, map(type, self.steps))
 
     @property
     def listed_rows(self) -> list[str]:
@@ -172,12 +175,26 @@ class Pipeline:
             if split not in batches:
                 batches[split] = model.task.split(records)
             batch = batches[split]
-            mask = self._constraints.mask(batch, model, providers) if self._constraints else None
-            lattice = model.lattice(batch).masked(mask)
+            lattice = self._lattice(model, batch, providers)
             for decoder in self._decoders.get(model, [model.decoder]):
                 labelled = label(model, batch, lattice, decoder)
                 yield labelled
             findings.add(model, labelled.annotations, keep_given=not is_asked)
+
+    def _lattice(self, model: Model, batch: Batch, providers: Sequence[Model]) -> Lattice:
+        """For a long record, which is alone in its batch, a `Chain` stands in."""
+
+        def constrained(own: Batch) -> Lattice:
+            mask = self._constraints.mask(own, model, providers) if self._constraints else None
+            return model.lattice(own).masked(mask)
+
+        if not any(map(model.task.is_long, batch.records)):
+            return constrained(batch)
+        [record] = batch.records
+        if providers:
+            raise RecordError(f"it is too long for {model.name}, which requires another model")
+        check_reach(model.labeller.encoders, record, model.task.split)
+        return cast(Lattice, chain_of(record, model.task.split, constrained))
 
     def meet_requirements(self, records: Sequence[Record]) -> None:
         """Leave the annotations of the models in `requires` with the prepared records, to train a model on them."""
@@ -202,6 +219,10 @@ class Pipeline:
                 add_annotations(results, labelled, has_rivals)
                 if self._posteriors:
                     add_posteriors(results, labelled, has_rivals)
+                if self.options.get("best_paths") or self.options.get("sampled_paths"):
+                    add_paths(results, labelled, model.name if has_rivals else model.task.name, self.options)
+        for record, result in zip(records, results, strict=True):
+            from_bins_to_bases(result, record)
         for step in self.steps:
             step.apply(records, results)
             for result in results:

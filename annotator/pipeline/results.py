@@ -2,9 +2,11 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable
+from itertools import chain
 
 import numpy as np
 
+from annotator.observations import BASES, BIN, OBSERVATIONS
 from annotator.pipeline.labelling import Labelled
 from annotator.records import Record, Result
 
@@ -16,7 +18,22 @@ def blank_result(record: Record, content: str, tasks: Iterable[str]) -> Result:
         result.text = record.sequence
     else:
         result.description, result.length, result.sequence = record.description, len(record.sequence), record.sequence
+    if record in OBSERVATIONS:
+        result.sequence = None
     return result
+
+
+def from_bins_to_bases(result: Result, record: Record) -> None:
+    """Its labels are left out, since those of a result are one a base. Its features say the same."""
+    if record not in BIN:
+        return
+    size, length = BIN[record], BASES[record]
+    paths = (one for asked in (result.best_paths, result.sampled_paths) for own in asked.values() for one in own)
+    for feature in chain(result.features, *(one.features for one in paths)):
+        feature.start, feature.end = feature.start * size, min(feature.end * size, length)
+    result.length, result.labels, result.attributes["bin"] = length, {}, size
+    for key in result.posteriors:
+        result.positions[key] = [(start, min(start + size, length)) for start in range(0, length, size)]
 
 
 def add_annotations(results: list[Result], labelled: Labelled, has_rivals: bool) -> None:

@@ -21,6 +21,7 @@ from annotator.runner.journal import INPUT, INPUT_FILLS, INPUT_TIMES
 from annotator.runner.on_disk import OnDisk, Span, WholeFile, spans
 from annotator.runner.pieces import Content, Empty, Reading
 from annotator.runner.sources import Sources, listed, record_of
+from annotator.tasks.letters import LetterTask
 
 SHARD = 500_000  # Characters: about half a second of work, against the 10 ms that a Dask task costs.
 GROWTH, LARGEST = 32, 8  # What workers read for themselves comes in 1/32 of the input so far, up to 8 times SHARD.
@@ -110,6 +111,7 @@ class Inputs:
     Args:
         record_terms: Those of the tasks that will annotate the records.
         options: Those of the readers are taken from among these.
+        most_letters: How long a record the tasks take.
 
     Attributes:
         only_files: Every source is a file that can be read again.
@@ -123,6 +125,7 @@ class Inputs:
         input_format: str | None = None,
         record_terms: Sequence[str] = (),
         options: Options | None = None,
+        most_letters: int = 0,
     ) -> None:
         sources, declared, self.fills = listed(sources), reader_options(), set[str]()
         own = resolve({one.name: (options or {}).get(one.name) for one in declared}, declared, {})
@@ -131,7 +134,7 @@ class Inputs:
         sizes = [size for size in map(self._watched, self.paths) if size is not None]
         self.only_files = isinstance(sources, list) and 0 < len(sizes) == len(sources)
         self._total = sum(sizes) if self.only_files else 0
-        self._reading = Reading(_named_reader(input_format, own), None, tuple(record_terms), own)
+        self._reading = Reading(_named_reader(input_format, own), None, tuple(record_terms), own, most_letters)
         self._read = self._characters = self._bulk = 0
         self._cost = 1
         self._items, self._early = self._all(sources), list[Item]()
@@ -213,7 +216,7 @@ class Inputs:
             self.fills.update(reader.fills)
             yield None
             if size >= LARGE and isinstance(reader, Reader) and _has_spans(Path(source), reader, head.text):
-                for item in spans(Path(source), reader, head.text, iter(self._size, None)):
+                for item in spans(Path(source), reader, head.text, iter(self._size, None), self._reading.longest):
                     self._read = before + item.end if isinstance(item, Span) else self._read
                     yield item
                 return
@@ -252,7 +255,7 @@ def _bundled(items: Iterable[Any], sizes: Iterator[int], bulk: int = 1) -> Itera
 
 def read_records(sources: Sources) -> Iterator[Record]:
     """The records of some inputs, in order. One that cannot be read is an error."""
-    for one in Inputs(sources).contents():
+    for one in Inputs(sources, most_letters=LetterTask.most_letters).contents():
         if type(one) is Note:
             raise DataError(str(one))
         if isinstance(one, Record) and not one.deleted:

@@ -90,7 +90,7 @@ class Span(OnDisk):
         yield Piece(self.source, self.reader, self.line, text, self.start == 0, self.end == self.size, self.head)
 
 
-def spans(path: Path, reader: Reader, head: str, sizes: Iterator[int]) -> Iterator[Span | Piece | Note]:
+def spans(path: Path, reader: Reader, head: str, sizes: Iterator[int], longest: int) -> Iterator[Span | Piece | Note]:
     """From an overlong record on, the file is streamed like any other."""
     start, line, head = 0, 1, head[:1000]
     with path.open("rb") as file:
@@ -101,7 +101,7 @@ def spans(path: Path, reader: Reader, head: str, sizes: Iterator[int]) -> Iterat
             if end is None:
                 with io.TextIOWrapper(file, "utf-8-sig", "replace") as rest:
                     yield from streamed(
-                        shown(path), reader, rest.read(HEAD), rest, sizes, line, head if start else None
+                        shown(path), reader, rest.read(HEAD), rest, sizes, longest, line, head if start else None
                     )
                 return
             if len(stored := file.read(end - start)) != end - start:

@@ -162,7 +162,7 @@ def merge(
     settings = {flag.removeprefix("--").replace("-", "_"): value for flag, value in run.identity.items()}
     steps = [step for step in registry.plugins().steps.values() if step.wanted(settings, tasks)]
     renderers = outputs.renderers(tasks, resolve(options, outputs.options, {}), run.identity["model"])
-    outputs.check_keys(optional_keys(settings["posteriors"], steps), run.identity.get(INPUT_FILLS, ()))
+    outputs.check_keys(optional_keys(settings, steps), run.identity.get(INPUT_FILLS, ()))
     outputs.prepare(run.inputs, run.reads)
     state = outputs.state
     with kept_journal(state, Identity({"command": "merge"}), resume=False) if state else temporary_journal() as journal:

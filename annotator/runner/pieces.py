@@ -13,6 +13,7 @@ from annotator.errors import DataError
 from annotator.files import PathLike, shown, suffix_of, temporary_place, writing_to
 from annotator.formats.base import Fit, InputFormat, Piece, Reader, StreamReader
 from annotator.records import Note, Record, Remark
+from annotator.tasks.task import Task
 
 HEAD = 100_000
 BLOCK = 1 << 20
@@ -45,12 +46,19 @@ class Reading(Struct, frozen=True):
         content: What the earlier files hold.
         record_terms: Those of the tasks that will annotate the records.
         options: The values of the readers' options.
+        most_letters: How long a record the tasks take.
     """
 
     format: str | None
     content: str | None
     record_terms: tuple[str, ...] = ()
     options: dict[str, Any] = {}
+    most_letters: int = 0
+
+    @property
+    def longest(self) -> int:
+        """The most characters of a record in its file. It may have a label for each letter, and line ends."""
+        return LONGEST_RECORD if self.most_letters <= Task.most_letters else self.most_letters * 21 // 10
 
     def head_and_reader(self, path: PathLike, file: IO[str]) -> Head:
         head, line = file.read(HEAD), 1
@@ -82,7 +90,7 @@ class Reading(Struct, frozen=True):
 
     def contents(self, source: str, head: Head, file: IO[str], sizes: Iterator[int]) -> Iterator[Content]:
         if isinstance(head.reader, Reader):
-            yield from streamed(source, head.reader, head.text, file, sizes, head.line)
+            yield from streamed(source, head.reader, head.text, file, sizes, self.longest, head.line)
             return
         is_empty = True
         if isinstance(head.reader, StreamReader):
@@ -103,7 +111,14 @@ def _lines(source: str, head: Head, file: IO[str]) -> Iterator[tuple[int, str]]:
 
 
 def streamed(
-    source: str, reader: Reader, text: str, file: IO[str], sizes: Iterator[int], line: int = 1, head: str | None = None
+    source: str,
+    reader: Reader,
+    text: str,
+    file: IO[str],
+    sizes: Iterator[int],
+    longest: int,
+    line: int = 1,
+    head: str | None = None,
 ) -> Iterator[Piece | Note]:
     """Each piece ends at the first border past the next size.
 
@@ -121,16 +136,18 @@ def streamed(
             yield Piece(source, reader.name, line, text[: border.start()], first, False, head)
             line, first, text = line + text.count("\n", 0, border.start()), False, text[border.start() :]
             limit = next(sizes) * reader.bulk
-        elif len(text) - limit > LONGEST_RECORD:
+        elif len(text) - limit > longest:
             start = max((one.start() for one in reader.border.finditer(text, 0, limit + HEAD)), default=0)
             if start:
                 yield Piece(source, reader.name, line, text[:start], first, False, head)
-            note, line, text = _skip_record(source, reader, line + text.count("\n", 0, start), text[start:], file)
+            note, line, text = _skip_record(
+                source, reader, line + text.count("\n", 0, start), text[start:], file, longest
+            )
             yield note
             first = False
         # Past the limit each read adds half as much again, which keeps the searching linear.
         elif more := file.read(max(limit + 20_000 - len(text), len(text) // 2)):
-            text += more + file.readline(HEAD)
+            text, more = "".join([text, more, file.readline(HEAD)]), ""
         else:
             yield Piece(source, reader.name, line, text, first, True, head)
             return
@@ -149,13 +166,15 @@ def _whole(source: str, text: str, file: IO[str]) -> str:
         return spool.read()
 
 
-def _skip_record(source: str, reader: Reader, line: int, text: str, file: IO[str]) -> tuple[Note, int, str]:
+def _skip_record(
+    source: str, reader: Reader, line: int, text: str, file: IO[str], longest: int
+) -> tuple[Note, int, str]:
     """For a text that starts with an overlong record: its rejection, and the line and text that follow it.
 
     The run stops unless it is certain that no other record goes with it.
     """
-    reason = f"it has more than {LONGEST_RECORD:,} characters"
-    refusal = DataError(f"{source}:{line}: no record ends here within {LONGEST_RECORD:,} characters")
+    reason = f"it has more than {longest:,} characters"
+    refusal = DataError(f"{source}:{line}: no record ends here within {longest:,} characters")
     header_end = text.find("\n")
     if reader.opening is None or not text.startswith(reader.opening) or not 0 <= header_end < HEAD:
         raise refusal

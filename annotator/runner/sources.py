@@ -7,13 +7,17 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from annotator.errors import DataError, UsageError
 from annotator.files import PathLike, as_path, is_path, shown
+from annotator.observations import observe
 from annotator.records import Record
 
 # A path or a record (ours or Biopython's); several of those or of (id, sequence) pairs; or a mapping of such pairs.
+# A sequence may be an array of numbers or words, and an array of numbers needs no id.
 Sources = Any
 
 
@@ -23,6 +27,8 @@ def listed(sources: Sources) -> list[Any] | Iterator[Any]:
         raise UsageError("give a file's path, not the open file")
     if isinstance(sources, Mapping):
         return list(sources.items())
+    if isinstance(sources, np.ndarray) and sources.dtype.kind in "biuf":
+        return [sources]
     if (
         is_path(sources)
         or isinstance(sources, Record | bytes)
@@ -60,6 +66,8 @@ def record_of(source: Any, number: int) -> Record:
     elif _has_seq(source):  # Biopython repeats the id at the start of the description.
         description = source.description.removeprefix(source.id).strip().replace("<unknown description>", "")
         record = Record(source.id, source.seq, description, line=number)
+    elif isinstance(source, np.ndarray) and source.dtype.kind in "biuf":
+        record = Record(str(number), cast(str, source), line=number)
     elif isinstance(source, tuple | list) and len(source) == 2:
         record = Record(source[0], source[1].seq if _has_seq(source[1]) else source[1], line=number)
     else:
@@ -77,7 +85,10 @@ def record_of(source: Any, number: int) -> Record:
         raise UsageError(
             f"the labels of '{record.id[:80]}' are {type(record.labels).__name__}; join them into a string"
         )
-    record.sequence = _letters(record.sequence, record.id)
+    if isinstance(record.sequence, list | tuple) or getattr(record.sequence, "ndim", 0) > 0:
+        observe(record, record.sequence)
+    else:
+        record.sequence = _letters(record.sequence, record.id)
     return record
 
 

@@ -194,15 +194,19 @@ def diagram(result: Result, titled: bool = True) -> str:
 
 
 def save_diagram(result: Result, output: PathLike) -> None:
-    check_writable(output)
     if result.length is None:
         raise UsageError(f"{result.id} is a text, and has no diagram; 'annotator report' shows its entities")
+    save_picture(diagram(result), output)
+
+
+def save_picture(svg: str, output: PathLike) -> None:
+    check_writable(output)
     if (suffix := suffix_of(output)) not in (".svg", ".png") and str(output) != "-":
         raise UsageError(f"cannot tell the kind of picture from the name {output}; end it in .svg or .png")
     with complete_file(output) as file:
         if suffix == ".png":
             import resvg_py
 
-            file.write(resvg_py.svg_to_bytes(svg_string=diagram(result), zoom=PNG_ZOOM))
+            file.write(resvg_py.svg_to_bytes(svg_string=svg, zoom=PNG_ZOOM))
         else:
-            file.write(diagram(result).encode() + b"\n")
+            file.write(svg.encode() + b"\n")

@@ -50,7 +50,9 @@ class Step(ABC):
         """Change each result in place. What it cannot do for a record goes into that record's `warnings`."""
 
 
-def optional_keys(posteriors: bool, steps: Iterable[type[Step]]) -> dict[str, str]:
+def optional_keys(settings: Options, steps: Iterable[type[Step]]) -> dict[str, str]:
     """The keys that a run's results have and some formats lack, each with what asked for it."""
     keys = {key: step.title() for step in steps for key in step.fills}
-    return keys | {"posteriors": "posteriors"} if posteriors else keys
+    # The formats that have a place for posteriors have one for paths.
+    asked = [name for name in ("posteriors", "best_paths", "sampled_paths") if settings.get(name)]
+    return keys | {"posteriors": asked[0].replace("_", " ")} if asked else keys

@@ -13,16 +13,20 @@ import numpy as np
 
 from annotator.arrays import Flags, Floats
 from annotator.batch import Batch
+from annotator.errors import RecordError
 from annotator.files import PathLike, complete_file
 from annotator.grammar.compiler import Grammar
 from annotator.lattice.decoders import Decoded, check_decoder, decode
 from annotator.lattice.lattice import Lattice
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
-from annotator.models.storage import FORMAT, Header, StoredEncoder
+from annotator.models.storage import FORMAT, SPARSE_FORMAT, Header, StoredEncoder, without_zeros
+from annotator.models.tables import Table
+from annotator.observations import OBSERVATIONS
 from annotator.options import Option, Options
 from annotator.records import Annotation, Record, Slot
 from annotator.tasks.columns import Column
+from annotator.tasks.windows import LONGEST_WHOLE
 from annotator.tasks.wording import Wording
 
 Measures = dict[str, tuple[float, float]]
@@ -53,6 +57,7 @@ class Task(ABC):
         default_advice: What a run says if it gets that model without naming it.
         group: How many characters of records are decoded together. Their scores should stay in the CPU's cache.
         training_shard: How many make one shard of training data.
+        most_letters: How long a record it takes.
         minibatch: How many records make one step of a network's training.
         record_term: The Sequence Ontology term of a record, for GFF3.
         terms: By feature type, its term, and perhaps a second one as an accession for `Ontology_term`.
@@ -70,6 +75,7 @@ class Task(ABC):
     options: ClassVar[tuple[Option, ...]] = ()
     group: ClassVar[int] = 80_000
     training_shard: ClassVar[int] = 60_000
+    most_letters: ClassVar[int] = LONGEST_WHOLE
     minibatch: ClassVar[int] = 16
     record_term: ClassVar[str] = "region"
     terms: ClassVar[Mapping[str, tuple[str, ...]]] = {}
@@ -110,6 +116,10 @@ class Task(ABC):
     @abstractmethod
     def split(self, records: Sequence[Record]) -> Batch:
         """The sequences to label. Tasks that inherit one `split` share the batch and its encodings."""
+
+    def is_long(self, record: Record) -> bool:
+        """Whether the record is scored in windows. Then `split` must make one position of each letter."""
+        return False
 
     @abstractmethod
     def grammar(self, records: Sequence[Record], options: Options) -> str:
@@ -218,12 +228,24 @@ class Model:
 
     def prepare(self, record: Record, options: Options) -> None:
         """Make the record ready for this model, or raise RecordError."""
+        if record in OBSERVATIONS and not any(one.reads_observations for one in self.labeller.encoders):
+            raise RecordError(f"it holds numbers or words, and {self.name} takes letters, as one string")
         self.task.prepare(record, options)
         for encoder in self.labeller.encoders:
             encoder.prepare(record, options)
 
     def lattice(self, batch: Batch) -> Lattice:
         return self.task.lattice_of(batch, self)
+
+    def tables(self) -> dict[str, Table]:
+        """Its weights under the grammar's names: "transitions", "lengths", "loops", and "emissions" or "features"."""
+        return self.labeller.tables(self.weights)
+
+    def sample(self, count: int = 1, length: int | None = None, seed: int = 0) -> list[Record]:
+        """Records with their labels, drawn from an HMM. With a length, they are drawn given that length."""
+        from annotator.models.sampling import sampled_records
+
+        return sampled_records(self.labeller, self.weights, count, length, seed)
 
     @cached_property
     def digest(self) -> str:
@@ -235,14 +257,17 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         archive = io.BytesIO()  # Writing an archive seeks back, which a compressed file or a pipe cannot do.
-        np.savez_compressed(archive, **self._arrays(self.card))
+        np.savez_compressed(archive, **self._arrays(self.card, is_sparse=bool(self.labeller.settings.get("l1"))))
         with complete_file(path) as file:
             file.write(archive.getbuffer())
 
-    def _arrays(self, card: dict[str, Any]) -> dict[str, Any]:
+    def _arrays(self, card: dict[str, Any], is_sparse: bool = False) -> dict[str, Any]:
         labeller = self.labeller
+        weights = labeller.arrays(self.weights.astype(np.float32, copy=False))
+        if is_sparse:
+            weights = {key: one for name, array in weights.items() for key, one in without_zeros(name, array).items()}
         header = Header(
-            FORMAT,
+            SPARSE_FORMAT if is_sparse else FORMAT,
             self.task.name,
             labeller.name,
             self.decoder,
@@ -255,7 +280,7 @@ class Model:
         )
         return {
             "header": np.frombuffer(msgspec.json.encode(header), np.uint8),
-            **labeller.arrays(self.weights.astype(np.float32, copy=False)),
+            **weights,
             **{f"part {name}": np.ascontiguousarray(part, np.float32) for name, part in self.parts.items()},
         }
 

@@ -20,7 +20,7 @@ from annotator.records import Record
 from annotator.runner.sources import Sources
 from annotator.training.data import Data, read_data
 from annotator.training.fit import fit
-from annotator.training.plan import Plan, declared_options, options_for, plan_for, required_by
+from annotator.training.plan import Plan, declared_options, options_for, plan_for, required_by, stated_grammar
 from annotator.training.scores import Comparison, Verdict, judge, score
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def crossvalidate(
     common = resolve({one.name: options.get(one.name) for one in declared}, declared, {})
     options_by_kind = [options_for(the_task, kind, options) for kind in the_kinds]
     required = {the_task.requires(own): required_by(the_task, own, options, declared) for own in options_by_kind}
-    known = read_data(data, the_task, common, strict, input_format)
+    known = read_data(data, the_task, common, strict, input_format, stated_grammar(the_task, grammar))
     known.keep_labelled()
     plans = [plan_for(known, kind, grammar, own, None) for kind, own in zip(the_kinds, options_by_kind, strict=True)]
     for pipeline in required.values():

@@ -12,13 +12,13 @@ import numpy as np
 
 from annotator.errors import DataError, RecordError, UsageError
 from annotator.grammar.compiler import Grammar
-from annotator.lattice.lattice import Lattice
 from annotator.options import RELABEL, Options
-from annotator.pipeline.labelling import dead_ends, groups
 from annotator.records import Note, Record, Remark
 from annotator.runner.inputs import Inputs
 from annotator.runner.sources import Sources
+from annotator.tasks.letters import relabelling_with
 from annotator.tasks.task import IGNORED_TYPES, Task
+from annotator.training.legality import dead_ends_of_labels, excused
 
 log = logging.getLogger("annotator")
 
@@ -79,13 +79,10 @@ class Data:
 
     def keep_legal(self, grammar: Grammar, options: Options) -> None:
         """Leave out the labellings that no path through the grammar has."""
-        graph, ends = grammar.graph.tied(np.zeros(grammar.graph.states, int)), dict[int, int]()
-        for group in groups(self.records, self.task.group):
-            batch = self.task.split([self.records[index] for index in group])
-            allowed = self.task.training_labels(batch, graph.labels, options)
-            lattice = Lattice(graph, np.zeros(graph.arcs), np.zeros((batch.positions, 1)), batch.bounds, allowed)
-            pathless = lattice.best_paths()[batch.bounds[:-1]] < 0
-            ends |= {id(batch.records[index]): end for index, end in dead_ends(lattice, batch, pathless).items()}
+        ends = dead_ends_of_labels(self.task, self.records, grammar, options)
+        for record in (one for one in self.records if id(one) in ends and not self.strict):
+            if excused(self.task, record, grammar, options):
+                del ends[id(record)]
 
         def check(record: Record) -> None:
             if (end := ends.get(id(record))) is not None:
@@ -97,9 +94,18 @@ class Data:
         self.keep(check)
 
 
-def read_data(sources: Sources, task: Task, options: Options, strict: bool, input_format: str | None) -> Data:
-    """The records, with their known annotation in the task's terms."""
-    inputs = Inputs(sources, input_format)
+def read_data(
+    sources: Sources,
+    task: Task,
+    options: Options,
+    strict: bool,
+    input_format: str | None,
+    grammar: Grammar | None = None,
+) -> Data:
+    """The records, with their known annotation in the task's terms, and in those of the grammar's labels."""
+    if grammar and grammar.blocks.features and RELABEL in task.options:
+        options = {**options, "relabel": relabelling_with(grammar, options["relabel"])}
+    inputs = Inputs(sources, input_format, most_letters=task.most_letters)
     if inputs.content not in (None, task.content):
         raise UsageError(f"the task '{task.name}' labels {task.content}, but the data holds {inputs.content}")
     found = list(inputs.contents())
@@ -178,8 +184,9 @@ def _joined(records: list[Record]) -> tuple[list[Record], list[Note]]:
 def fingerprint(records: Iterable[Record]) -> str:
     digest = hashlib.sha256()
     for record in records:
-        # No weight depends on a feature's attributes.
-        features = record.features and [msgspec.structs.replace(one, attributes=None) for one in record.features]
+        # No weight depends on a feature's attributes, and its strand and phase count through the labels.
+        bare = {"attributes": None, "strand": None, "phase": None}
+        features = record.features and [msgspec.structs.replace(one, **bare) for one in record.features]
         digest.update(msgspec.json.encode([record.id, record.sequence, record.labels, features]))
         for fetched in record.extra.values():  # Such as a profile.
             digest.update(fetched.tobytes() if isinstance(fetched, np.ndarray) else b"")

@@ -38,7 +38,7 @@ def evaluate(
     owners: list[Any] = [task, *(encoder for model in loaded for encoder in model.labeller.encoders)]
     labelled_options = [one for owner in owners for one in owner.options if one.labelled and not one.training]
     pipeline = Pipeline(loaded, options, other_options=labelled_options, decoders=decoders)
-    known = read_data(data, task, pipeline.options, strict, input_format)
+    known = read_data(data, task, pipeline.options, strict, input_format, loaded[0].labeller.grammar)
     known.keep_labelled()
     for model in loaded:
         known.keep_known_to(model.labeller.grammar.graph.labels)

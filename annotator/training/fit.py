@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from annotator.cluster.pool import Pool, Progress, silent
-from annotator.errors import DataError
+from annotator.errors import DataError, UsageError
 from annotator.files import PathLike
 from annotator.identity import Identity
 from annotator.models.labeller import Labeller, State
@@ -19,6 +19,7 @@ from annotator.options import Options
 from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Record
 from annotator.tasks.task import Model
+from annotator.tasks.windows import LONGEST_WHOLE, check_reach
 from annotator.training.checkpoint import Checkpoint
 from annotator.training.data import fingerprint
 from annotator.training.plan import Plan, declared_options
@@ -49,6 +50,13 @@ def fit(
         raise DataError("the data has nothing to label")
     encoders = [one.extended(everything) if plan.start else one.fitted(everything) for one in plan.encoders]
     labeller = plan.kind(plan.grammar, encoders, options)
+    for record in filter(task.is_long, (*records, *held_out)):
+        if plan.kind.is_network or not plan.kind.confines:
+            raise UsageError(
+                f"the kind '{plan.kind.name}' trains on records of up to {LONGEST_WHOLE:,} letters, and "
+                f"{record.id[:80]} has more; cut it, since the model can still label it whole"
+            )
+        check_reach(encoders, record, task.split)
     data = {"records": len(records), "positions": everything.positions, "sha256": fingerprint(records)}
     saved = Checkpoint(checkpoint, _identity(plan, data, held_out, required)) if checkpoint and required else None
     state = saved.load() if saved and resume else None

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from annotator import registry
+from annotator.errors import UsageError
 from annotator.files import PathLike
 from annotator.grammar.compiler import Grammar
 from annotator.grammar.transforms import flatten
 from annotator.lattice.decoders import check_decoder
 from annotator.loading import load_grammar
+from annotator.models.adaptation import adapted, check_kind
 from annotator.models.encoder import Encoder
 from annotator.models.labeller import Labeller
 from annotator.options import Option, Options, resolve
@@ -74,14 +77,23 @@ def required_by(task: Task, options: Options, given: Options, declared: Sequence
     return Pipeline([], {**given, **options}, other_options=declared, requires=task.requires(options))
 
 
+def stated_grammar(task: Task, grammar: PathLike | None) -> Grammar | None:
+    """The grammar, if it is known before the data is: the user's, or the one that has the task's name."""
+    name = grammar or (task.name if task.name in registry.plugins().grammars else None)
+    return load_grammar(name) if name else None
+
+
 def plan_for(data: Data, kind: type[Labeller], grammar: PathLike | None, options: Options, decoder: str | None) -> Plan:
     """The plan, with the data cut down to the records that it can read."""
     task = data.task
     check_decoder(decoder)
+    if grammar and options.get("states"):
+        raise UsageError("give either a grammar or --states")
     compiled = load_grammar(grammar or task.grammar(data.records, options))
     task.check_grammar(compiled)
+    check_kind(kind, compiled)
+    encoders = adapted(task.encoders(options, kind), kind, compiled, data.records, options.get("emissions"))
     compiled = compiled if kind.hidden else flatten(compiled)
-    encoders = task.encoders(options, kind)
     if not kind.learns_unlabelled(options):
         data.keep_labelled()
     data.keep_known_to(compiled.graph.labels)
@@ -95,7 +107,8 @@ def plan_from(start: Model, data: Data, options: Options, decoder: str | None) -
     """As `plan_for`, with the grammar and the encoders of a trained model."""
     labeller = start.labeller
     check_decoder(decoder)
-    data.keep_labelled()
+    if not labeller.learns_unlabelled(options):
+        data.keep_labelled()
     data.keep_known_to(labeller.grammar.graph.labels)
     data.keep(lambda record: start.prepare(record, options))
     encoders = list(labeller.encoders)

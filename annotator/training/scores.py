@@ -1,16 +1,19 @@
 """Measures of a model against known labels, with bootstrap intervals."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import pairwise, starmap
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
-from annotator.arrays import Floats
+from annotator.arrays import Flags, Floats, Integers
+from annotator.lattice.chain import Chain
 from annotator.pipeline.labelling import Labelled
 from annotator.pipeline.pipeline import Pipeline
 from annotator.records import Note, Record
 from annotator.tasks.task import Measures
+from annotator.tasks.windows import window_of
 
 RESAMPLES = 1000
 
@@ -61,17 +64,35 @@ def judge(pipeline: Pipeline, records: Sequence[Record]) -> dict[tuple[int, str]
 def _verdicts(labelled: Labelled) -> Iterator[Verdict]:
     """A record for which the model has no path counts as wrong everywhere."""
     model, batch = labelled.model, labelled.batch
-    names = model.labeller.grammar.graph.labels
-    known = model.task.known_labels(batch, names)
-    # Only a position with exactly one known label is judged.
-    judged = known.sum(axis=1, keepdims=True) == 1
-    true, found = known & judged, np.eye(len(names), dtype=bool)[labelled.decoded.labels] & judged
+    counted = _position_counts(labelled)
     for index, (record, annotation) in enumerate(zip(batch.records, labelled.annotations, strict=True)):
-        own = slice(*batch.record_bounds[index : index + 2])
-        predicted = found[own] & (index not in labelled.dead_ends)
-        sums = (flags.sum(axis=0).tolist() for flags in (true[own], predicted, true[own] & predicted))
-        counts = dict(zip(names, zip(*sums, strict=True), strict=True))
+        true, predicted, correct = counted[index]
+        if index in labelled.dead_ends:
+            predicted = correct = np.zeros_like(true)
+        rows = zip(true.tolist(), predicted.tolist(), correct.tolist(), strict=True)
+        counts = dict(zip(model.labeller.grammar.blocks.labels, rows, strict=True))
         yield Verdict(model.task.measures(record, annotation, model), counts)
+
+
+def _position_counts(labelled: Labelled) -> Integers:
+    """`[record, true predicted correct, label]`. Only a position with exactly one known label is judged."""
+    task, grammar, batch = labelled.model.task, labelled.model.labeller.grammar, labelled.batch
+
+    def counts(known: Flags, labels: Integers) -> Integers:
+        known = grammar.by_own_label(known)
+        judged = known.sum(axis=1, keepdims=True) == 1
+        true, found = known & judged, np.eye(known.shape[1], dtype=bool)[grammar.own_labels[labels]] & judged
+        return np.array([flags.sum(axis=0) for flags in (true, found, true & found)])
+
+    labels = labelled.decoded.labels
+    if not isinstance(chain := labelled.decoded.lattice, Chain):
+        known, rows = task.known_labels(batch, grammar.graph.labels), starmap(slice, pairwise(batch.record_bounds))
+        return np.array([counts(known[own], labels[own]) for own in rows])
+    total: Any = 0
+    for low, high in chain.windows:
+        window, core = window_of(batch.records[0], low, high)
+        total += counts(task.known_labels(task.split([window]), grammar.graph.labels)[core], labels[low:high])
+    return total[None]
 
 
 def score(model: str, decoder: str, verdicts: Sequence[Verdict]) -> Score:

@@ -1,19 +1,25 @@
 """Training data, encoded once and kept where it is used. Each round, every worker returns one sum."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from annotator.arrays import Floats
+from annotator.arrays import Flags, Floats
+from annotator.batch import Batch
 from annotator.cluster.pool import Pool
-from annotator.models.labeller import Examples, Labeller, State
+from annotator.errors import DataError
+from annotator.lattice.chain import Link
+from annotator.lattice.lattice import Lattice
+from annotator.models.encoder import DenseWindow, Features, Window
+from annotator.models.labeller import Encoded, Examples, Labeller, State
 from annotator.options import Options
 from annotator.pipeline.labelling import groups
 from annotator.records import Record
 from annotator.tasks.task import Task
+from annotator.tasks.windows import chain_of, window_of
 
 # Sums of whole multiples of this are exact in float64, so no order of adding, and no number of workers, can
 # change a gradient. It is finer than the float32 kernels that give the terms.
@@ -28,9 +34,29 @@ class _Encoding:
 
     def __call__(self, records: Sequence[Record], noise: float = 0, random: Any = None) -> Examples:
         batch, labeller = self.task.split(records), self.labeller
-        allowed = self.task.training_labels(batch, labeller.grammar.graph.labels, self.options)
-        features = [one.noisy(batch, noise, random) for one in labeller.encoders] if noise else labeller.encode(batch)
-        return Examples(features, batch.bounds, allowed)
+        features = (
+            labeller.encode(batch)
+            if not noise
+            else Encoded([one.noisy(batch, noise, random) for one in labeller.encoders], batch, labeller.grammar)
+        )
+        return Examples(features, batch.bounds, self._allowed(batch))
+
+    def _allowed(self, batch: Batch) -> Flags:
+        return self.task.training_labels(batch, self.labeller.grammar.graph.labels, self.options)
+
+    def windows(self, record: Record, weights: Floats) -> Iterator[Examples]:
+        """Of a long record. Under these weights, their statistics add up to those of the whole."""
+
+        def lattice(batch: Batch) -> Lattice:
+            return self.labeller.lattice(weights, self.labeller.encode(batch), batch.bounds)
+
+        free = chain_of(record, self.task.split, lattice)
+        clamped = chain_of(record, self.task.split, lambda batch: lattice(batch).masked(self._allowed(batch)))
+        for index in reversed(range(len(free.windows))):
+            window, core = window_of(record, *free.windows[index])
+            examples = self([window])
+            cast(Encoded, examples.features).link = Link(free, clamped, index, core)
+            yield examples
 
 
 class Shards:
@@ -65,7 +91,9 @@ class Shards:
         return placed
 
     def __call__(self, method: str, weights: Floats) -> Floats:
-        if not self.pool.distributes(len(self._shards) // 2):  # With less than two shards each, workers only wait.
+        # With less than two short shards each, workers only wait.
+        long = sum(self.encoding.task.is_long(one[0]) for one in self._shards)
+        if not self.pool.distributes(max(len(self._shards) // 2, long)):
             return self._held.quanta(method, weights) * QUANTUM
         tasks = [
             submit(partial(_EncodedShards.quanta, method=method, weights=weights), held)
@@ -93,17 +121,37 @@ def _pass(encoding: _Encoding, records: Sequence[Record], method: str, state: St
 
 @dataclass
 class _EncodedShards:
-    labeller: Labeller
-    shards: list[Examples]
+    """A long record stays as it is, since its features would not fit."""
+
+    encoding: _Encoding
+    shards: list[Examples | Record]
 
     def quanta(self, method: str, weights: Floats) -> Floats:
         """The sum of the labeller's method over the shards, in units of QUANTUM."""
         total: Any = 0.0
-        for examples in self.shards:
-            statistics = np.multiply(getattr(self.labeller, method)(weights, examples), 1 / QUANTUM, dtype=np.float64)
-            total += np.rint(statistics, out=statistics)
+        for shard in self.shards:
+            for examples in self.encoding.windows(shard, weights) if isinstance(shard, Record) else [shard]:
+                statistics = getattr(self.encoding.labeller, method)(weights, examples)
+                statistics = np.multiply(statistics, 1 / QUANTUM, dtype=np.float64)
+                total += np.rint(statistics, out=statistics)
         return total
 
 
 def _encode(encoding: _Encoding, shards: list[list[Record]]) -> _EncodedShards:
-    return _EncodedShards(encoding.labeller, list(map(encoding, shards)))
+    encoded = [one[0] if encoding.task.is_long(one[0]) else encoding(one) for one in shards]
+    for examples in (one for one in encoded if isinstance(one, Examples)):
+        _check_values(encoding.labeller, examples.features)
+    return _EncodedShards(encoding, encoded)
+
+
+def _check_values(labeller: Labeller, features: Sequence[Features]) -> None:
+    """They would otherwise show only as an objective that is not finite."""
+    for encoder, own in zip(labeller.encoders, features, strict=True):
+        values = own.design if isinstance(own, Window) else own.spaced if isinstance(own, DenseWindow) else np.zeros(1)
+        if not np.isfinite(least := values.min()) or not np.isfinite(values.max()):
+            raise DataError(f"the encoder '{encoder.name}' gives a feature that is NaN or infinite")
+        if labeller.generative and least < 0:
+            raise DataError(
+                f"the encoder '{encoder.name}' gives the feature {least:g}, and the kind '{labeller.name}' takes only "
+                "distributions; for real numbers, see --emissions"
+            )

@@ -14,7 +14,15 @@ from annotator.runner.sources import Sources, listed
 from annotator.tasks.task import Model
 from annotator.training.data import read_data
 from annotator.training.fit import fit
-from annotator.training.plan import Plan, declared_options, options_for, plan_for, plan_from, required_by
+from annotator.training.plan import (
+    Plan,
+    declared_options,
+    options_for,
+    plan_for,
+    plan_from,
+    required_by,
+    stated_grammar,
+)
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -64,12 +72,13 @@ def train(
     resolved = options_for(the_task, the_kind, options)
     required = required_by(the_task, resolved, options, declared_options(the_task, the_kind))
     sources = [data, validation] if validation else [data]
-    sets = [read_data(one, the_task, resolved, strict, input_format) for one in sources]
+    stated = start.labeller.grammar if start else stated_grammar(the_task, grammar)
+    sets = [read_data(one, the_task, resolved, strict, input_format, stated) for one in sources]
     plans: list[Plan] = []
     for one in sets:  # The validation data is read with the grammar of the training data.
-        own = plans[0].grammar.text if plans else grammar
+        own, settings = (plans[0].grammar.text, {**resolved, "states": None}) if plans else (grammar, resolved)
         plans.append(
-            plan_from(start, one, resolved, decoder) if start else plan_for(one, the_kind, own, resolved, decoder)
+            plan_from(start, one, resolved, decoder) if start else plan_for(one, the_kind, own, settings, decoder)
         )
     plan = plans[0]
     checkpoint = None if output is None or is_stream(output) else Path(f"{output}.checkpoint")

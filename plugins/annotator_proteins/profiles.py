@@ -19,6 +19,7 @@ from annotator.plugin import (
     Slot,
     UsageError,
     Width,
+    at_offsets,
     indices_in,
     reach_of,
     shown,
@@ -27,7 +28,7 @@ from annotator.plugin import (
 )
 from annotator_proteins.alphabet import LETTERS, STANDARD, mixtures
 from annotator_proteins.profile_files import READERS
-from annotator_proteins.residues import class_members
+from annotator_proteins.residues import CLASSES, class_members
 
 PROFILES = Option(
     "profiles", "A folder with ID.pssm, ID.hhm, ID.a3m or ID.sto for each protein.", Path, suffixes=tuple(READERS)
@@ -52,6 +53,9 @@ class Profile(Encoder, frozen=True):
     @property
     def width(self) -> int:
         return self.window * self._columns.shape[1]
+
+    def feature_names(self) -> list[str]:
+        return at_offsets([*STANDARD, *(f"[{one}]" for one in CLASSES if self.classes)], self.window)
 
     def prepare(self, record: Record, options: Options) -> None:
         folder = options["profiles"]

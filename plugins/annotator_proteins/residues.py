@@ -14,6 +14,7 @@ from annotator.plugin import (
     Record,
     Width,
     Window,
+    at_offsets,
     bounds_of,
     indices_in,
     reach_of,
@@ -66,6 +67,12 @@ class Residues(Encoder, frozen=True):
     @property
     def width(self) -> int:
         return self._design.shape[2]
+
+    def feature_names(self) -> Sequence[str]:
+        classes = [*(f"[{one}]" for one in CLASSES), "past the end"]
+        near = at_offsets([*STANDARD, *(classes if self.classes else ())], self.window)
+        bands = (one for one in range(-self.bands, self.bands + 1) if one)
+        return [*near, *(f"{name} in band {band:+d}" for band in bands for name in classes)]
 
     def encode(self, batch: Batch) -> Features:
         return self._window(batch, _symbols_at(batch))

@@ -21,6 +21,8 @@ class ProteinTask(LetterTask):
 
     options: ClassVar[tuple[Option, ...]] = (*LetterTask.options, *PROTEIN_OPTIONS, *ENCODER_OPTIONS, LANGUAGE_MODEL)
     record_term = "polypeptide"
+    features_may_overlap = False
+    most_letters = 1_000_000
 
     def check_file(self, records: Sequence[Record], options: Options) -> None:
         check_protein_file(records, options)

@@ -163,7 +163,7 @@ X = {"label": "x"}
         (X | {"lenght": 2}, "unknown key 'lenght'; did you mean 'length'"),
         (X | {"next": ["nowhere"]}, "'nowhere', which is no block"),
         (X | {"next": ["a", "a"]}, "'a' twice"),
-        (X | {"next": "a"}, "Expected `array`"),
+        (X | {"next": "a"}, "array`, got `str`"),
         ({"label": "q"}, "label 'q'"),
         (X | {"length": 0}, "needs a length"),
         (X | {"length": [3, 2]}, "needs a length"),

@@ -178,7 +178,7 @@ def test_weights_that_close_every_path_have_an_infinite_conditional_loss():
         ({"x": 0.5}, {"x": {"x": 1}}, {"x": {"A": 1}}, "'begin' must"),
         ({"x": 1}, {"x": {"x": 1.5, "end": -0.5}}, {"x": {"A": 1}}, "'x' must"),
         ({"x": 1}, {}, {"x": {"A": 1}}, "no transitions"),
-        ({"x": 1}, {"x": {"x": 1}}, {"x": {"AB": 1}}, "single letters"),
+        ({"x": 1}, {"x": {"x": 1}}, {"x": {"A": 0.5, "a": 0.5}}, "single letters"),
         ({"x": 1}, {"x": {"y": 1}}, {"x": {"A": 1}}, "names 'y'"),
     ],
 )

@@ -71,7 +71,7 @@ def altered(path, fields=(), **arrays):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"format": 2}, "model format 2 is unknown"),
+        ({"format": 3}, "model format 3 is unknown"),
         ({"kind": "oracle"}, "'oracle'"),
         ({"task": "weather"}, "'weather'"),
         ({"decoder": "guess"}, "'guess'"),

@@ -104,6 +104,7 @@ def test_records_after_any_number_of_blank_lines(label, records):
 def test_an_overlong_record_is_rejected_unread(label, monkeypatch, records, large, line_end):
     for module in (pieces, on_disk):
         monkeypatch.setattr(module, "LONGEST_RECORD", 200_000)
+    monkeypatch.setattr(Custom, "most_letters", 1_000_000)
     monkeypatch.setattr(inputs, "SHARD", 300)
     monkeypatch.setattr(inputs, "LARGE", large)
     giant = ("A" * 100 + line_end) * 20_000
@@ -147,7 +148,13 @@ def test_a_damaged_numba_cache_is_named(tmp_path, records, tiny_model):
     assert ran.returncode == 1 and ran.stderr.startswith("error: Numba's cache cannot be used")
 
 
-@pytest.mark.parametrize("given", [np.array(list("ABCD")), ["A", "B"], b"ABCD", ("AB",), {"A": 1}])
+@pytest.mark.parametrize("given", [np.array(list("ABCD")), ["A", "B"], ("AB",), [1, 2]])
+def test_a_model_of_letters_takes_no_other_observations(tiny_model, given):
+    [note] = annotator.annotate({"a": given, "b": "AB"}, models=tiny_model).summary.rejected
+    assert "takes letters, as one string" in note.reason
+
+
+@pytest.mark.parametrize("given", [b"ABCD", {"A": 1}])
 def test_only_strings_are_labelled(tiny_model, given):
     for source in ({"a": given}, [("a", given)], [Record("a", given)]):
         with pytest.raises(UsageError, match=r"the sequence of 'a' is .*, not a string"):
