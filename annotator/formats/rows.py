@@ -40,8 +40,10 @@ def columns_of(tasks: Mapping[str, Task]) -> list[Column]:
 
 def own_columns(tasks: Mapping[str, Task], attributes: Iterable[str]) -> list[Column]:
     """For the attributes that texts came with, and that no task gives a column."""
-    columns, names = {one.name: one for one in columns_of(tasks)}, list(attributes) if are_for_text(tasks) else []
-    own = (name for name in names if name not in columns or columns[name].attribute != name)
+    if not are_for_text(tasks):
+        return []
+    columns = {one.name: one for one in columns_of(tasks)}
+    own = (name for name in attributes if name not in columns or columns[name].attribute != name)
     return [dataclasses.replace(Column.of_attribute(name), name=_free_name(name, columns)) for name in own]
 
 

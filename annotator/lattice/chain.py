@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from annotator.arrays import Flags, Floats, Integers, native
+from annotator.arrays import Floats, Integers, native
 from annotator.lattice.graph import Graph
 from annotator.lattice.lattice import Expectations, Lattice
 
@@ -222,9 +222,6 @@ class Chain:
             steps = trace(through(index)[1], native(last, np.int64))
             states[:, slice(*windows[index])], last = steps[:, 1:] // count, steps[:, 0]
         return states, scores
-
-    def masked(self, mask: Callable[[int, int], Flags]) -> "Chain":
-        return Chain(lambda low, high: self.source(low, high).masked(mask(low, high)), self.length)
 
 
 class Posteriors:
