@@ -69,7 +69,7 @@ __all__ = [
     "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note", "Option", "Options", "PathLike",
     "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark", "Result", "Section",
     "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum", "Summary", "Symbols", "Task",
-    "UsageError", "Width", "Window", "Wording", "Writer", "annotations_of", "as_text", "at_offsets",
+    "UsageError", "Width", "Window", "Wording", "Writer", "annotations_of", "as_text", "at_offsets", "attention",
     "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled", "complete_file", "decode",
     "digest_of_files", "fasta_entry", "gff_line", "hookimpl", "indices_in", "inert", "lines_of", "load_models",
     "long_command", "native", "need_extra", "places", "prepare_letters", "processed", "ranges", "reach_of",
@@ -85,3 +85,10 @@ def compiled(function: _Function) -> _Function:
     from annotator.lattice.jit import allocating_kernel
 
     return allocating_kernel(function)
+
+
+def attention(queries: Floats, keys: Floats, values: Floats) -> Floats:
+    """softmax(Q K' / sqrt(dimensions)) V, as `[query, head, dimension]`, from three `[head, token, dimension]`."""
+    from annotator.models.networks.attention import attend
+
+    return attend(queries, keys, values)

@@ -155,7 +155,7 @@ class Esm(Encoder, frozen=True):
         """The features for these stretches of residues in each of the batch's sequences, and zeros elsewhere."""
 
         def embed(view: View) -> Floats:
-            return self.embedding(batch.records[view.owner], view.residues).vectors
+            return self.embedding(batch.records[view.owner], view.residues).vectors[view.places]
 
         # ESM-2 cuts a long stretch into its own windows.
         return Vectors(views(batch, stretches, longest=sys.maxsize), embed, batch.positions, self.width)

@@ -29,38 +29,39 @@ class Dense:
 
     def __call__(self, values: Floats) -> Floats:
         rows, scales = _in_integers(values)
-        return _product(rows.view(np.int32), scales, self._slabs, self._scales, self._bias)
+        out = np.empty((len(rows), len(self._bias)), np.float32)
+        _multiply(rows.view(np.int32), scales, self._slabs, self._scales, self._bias, out)
+        return out[: len(values)]
 
 
 def _in_integers(values: Floats) -> tuple[Integers, Floats]:
-    """The rows, and what a unit of each is worth."""
+    """The rows, with zeros up to a multiple of ROWS, and what a unit of each is worth."""
     values = np.ascontiguousarray(values)
     scales = (np.sqrt(np.vecdot(values, values)) + 1e-20) / LENGTH
-    return _rounded(values, scales), scales
-
-
-@compiled
-def _rounded(values: Floats, scales: Floats) -> Integers:
-    """With rows of zeros up to a multiple of ROWS."""
     rows = np.zeros((len(values) + -len(values) % ROWS, values.shape[1]), np.int16)
-    for index in range(len(values)):
-        row, whole, factor = values[index], rows[index], np.float32(1) / scales[index]
-        for column in range(len(row)):
-            whole[column] = np.int32(np.rint(row[column] * factor))
-    return rows
+    _round(values, scales, rows)
+    return rows, scales
 
 
 @compiled
-def _product(pairs: Integers, row_scales: Floats, slabs: Integers, column_scales: Floats, bias: Floats) -> Floats:
-    out = np.empty((len(pairs), len(bias)), np.float32)
+def _round(values: Floats, scales: Floats, rows: Integers) -> None:
+    for row in range(len(values)):
+        factor = np.float32(1) / scales[row]
+        for column in range(values.shape[1]):
+            rows[row, column] = np.int32(np.rint(values[row, column] * factor))
+
+
+@compiled
+def _multiply(
+    pairs: Integers, row_scales: Floats, slabs: Integers, column_scales: Floats, bias: Floats, out: Floats
+) -> None:
     for slab in range(len(slabs)):
         for row in range(0, len(pairs), ROWS):
             _store_tile(pairs, row, slabs, slab, out)
     for row in range(len(row_scales)):
-        sums, scale = out[row], row_scales[row]
+        scale = row_scales[row]
         for column in range(len(bias)):
-            sums[column] = sums[column] * scale * column_scales[column] + bias[column]
-    return out[: len(row_scales)]
+            out[row, column] = out[row, column] * scale * column_scales[column] + bias[column]
 
 
 @intrinsic

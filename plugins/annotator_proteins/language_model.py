@@ -40,4 +40,4 @@ class LanguageModel(Encoder, frozen=True):
     def _embed(self, view: View) -> Floats:
         from annotator_proteins.transformer import embed
 
-        return embed(self.weights, view.residues)
+        return embed(self.weights, view.residues, tuple(view.places.tolist()))

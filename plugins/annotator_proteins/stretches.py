@@ -57,13 +57,13 @@ def merged(stretches: Iterable[Stretch]) -> list[Stretch]:
 
 
 class Vectors:
-    """The features: for each view the vectors of its residues, which `embed` gives, and zeros elsewhere."""
+    """The features: for each view the vectors at its places, which `embed` gives, and zeros elsewhere."""
 
     def __init__(self, views: Iterable[View], embed: Callable[[View], Floats], positions: int, width: int) -> None:
         self._views, self._embed, self._positions, self._width = list(views), embed, positions, width
 
     def _computed(self) -> Iterator[tuple[slice, Floats]]:
-        return ((view.rows, self._embed(view)[view.places]) for view in self._views)
+        return ((view.rows, self._embed(view)) for view in self._views)
 
     @cached_property
     def _kept(self) -> list[tuple[slice, Floats]]:

@@ -5,7 +5,8 @@
     h += gelu(norm(h) @ expand) @ contract            a bias after each product
     vectors = norm(h), with no weights of its own
 
-Queries and keys are rotated by their place (Su et al. 2021), so attention depends on distances alone.
+Queries and keys are rotated by their place (Su et al. 2021), so attention depends on distances alone. Only norms read h,
+so its mean is taken out of all that is added to it, and a norm is a mere scaling.
 """
 
 from collections.abc import Mapping
@@ -15,14 +16,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from annotator.plugin import Floats, compiled, indices_in
+from annotator.plugin import Floats, Integers, attention, compiled, indices_in
 from annotator_proteins.alphabet import LETTERS
 from annotator_proteins.integer_product import Dense
 
 FOLDER = Path(__file__).with_name("language_models")
 HEAD = 16  # The dimensions of one head of attention.
 FREQUENCIES = 10_000 ** -(np.arange(0, HEAD, 2) / HEAD)  # Of each pair of them, in radians a residue.
-CACHED_CELLS = 200_000  # Heads attend together as long as their weights fit the CPU's cache.
 Weights = Mapping[str, Floats]
 
 
@@ -37,36 +37,43 @@ class Layer(NamedTuple):
 
 class Transformer:
     def __init__(self, weights: Weights) -> None:
-        def dense(name: str) -> Dense:
-            return Dense(weights[name], weights[f"{name} bias"])
+        def centred(name: str) -> Dense:
+            return Dense(_centred(weights[name]), _centred(weights[f"{name} bias"]))
 
         def after_norm(norm: str, name: str) -> Dense:
             matrix = weights[name]
             return Dense(weights[norm][:, None] * matrix, weights[f"{norm} bias"] @ matrix + weights[f"{name} bias"])
 
-        self._embedding = weights["embedding"]
+        self._embedding = _centred(weights["embedding"])
         self._layers = [
             Layer(
                 after_norm(f"{layer} attention norm", f"{layer} attention"),
-                dense(f"{layer} mix"),
+                centred(f"{layer} mix"),
                 after_norm(f"{layer} feed norm", f"{layer} expand"),
-                dense(f"{layer} contract"),
+                centred(f"{layer} contract"),
             )
             for layer in range(sum(name.endswith(" mix") for name in weights))
         ]
         # The first queries, keys and values depend on the letter alone.
         self._projected = self._layers[0].attention(_standardised(self._embedding))
 
-    def vectors(self, residues: str) -> Floats:
-        tokens = np.array([len(LETTERS), *indices_in(LETTERS, residues), len(LETTERS) + 1])
-        hidden = self._embedding[tokens]
+    def vectors(self, residues: str, places: Integers) -> Floats:
+        """Those of the residues at these places. In the last layer, the others need only keys and values."""
+        tokens = np.append(len(LETTERS), np.append(indices_in(LETTERS, residues), len(LETTERS) + 1))
+        hidden, angles = self._embedding[tokens], np.outer(np.arange(len(tokens)), FREQUENCIES).astype(np.float32)
+        cosines, sines = np.cos(angles), np.sin(angles)
         for number, layer in enumerate(self._layers):
             projected = layer.attention(_standardised(hidden)) if number else self._projected[tokens]
-            hidden += layer.mix(_attention(projected))
+            by_head = np.empty((3, hidden.shape[1] // HEAD, len(tokens), HEAD), np.float32)
+            _split_and_rotate(projected.reshape(len(tokens), 3, -1, HEAD), cosines, sines, by_head)
+            queries, keys, values = by_head
+            if layer is self._layers[-1]:
+                hidden, queries = hidden[places + 1], queries[:, places + 1]
+            hidden += layer.mix(attention(queries, keys, values).reshape(hidden.shape))
             expanded = layer.expand(_standardised(hidden))
             _gelu(expanded.ravel())
             hidden += layer.contract(expanded)
-        return _standardised(hidden[1:-1])
+        return _standardised(hidden)
 
 
 def stored(name: str) -> Weights:
@@ -80,71 +87,31 @@ def bundled(name: str) -> Transformer:
 
 
 @lru_cache(128)
-def embed(name: str, residues: str) -> Floats:
-    """`[residue, dimension]` in float16. The cache lets the tasks of a group share their proteins' ends."""
-    return bundled(name).vectors(residues).astype(np.float16)
+def embed(name: str, residues: str, places: tuple[int, ...]) -> Floats:
+    """`[place, dimension]` in float16. The cache lets the tasks of a group share their proteins' ends."""
+    return bundled(name).vectors(residues, np.array(places)).astype(np.float16)
 
 
-def _standardised(rows: Floats) -> Floats:
-    centred = rows - rows.mean(axis=1, keepdims=True)
-    centred *= (np.vecdot(centred, centred)[:, None] / rows.shape[1] + 1e-5) ** -0.5
-    return centred
+def _centred(rows: Floats) -> Floats:
+    return rows - rows.mean(axis=-1, keepdims=True)
 
 
-def _attention(projected: Floats) -> Floats:
-    """softmax(Q K' / sqrt(HEAD)) V for each head, from `[token, queries keys values]`.
-
-    The tokens are the last axis throughout, so every pass runs along whole rows.
-    """
-    tokens = len(projected)
-    queries, keys, values = np.ascontiguousarray(projected.T).reshape(3, -1, HEAD, tokens)
-    angles = np.outer(FREQUENCIES, np.arange(tokens)).astype(np.float32)
-    for by_head in (queries, keys):
-        _rotate(by_head, np.cos(angles), np.sin(angles))
-    attended, step = np.empty_like(values), max(CACHED_CELLS // tokens**2, 1)
-    for heads in (slice(first, first + step) for first in range(0, len(values), step)):
-        weights = keys[heads].mT @ queries[heads]
-        totals = _exponentiate(weights)
-        attended[heads] = values[heads] @ weights / totals
-    return attended.reshape(-1, tokens).T
+def _standardised(centred: Floats) -> Floats:
+    return centred * (np.vecdot(centred, centred)[:, None] / centred.shape[1] + 1e-5) ** -0.5
 
 
 @compiled
-def _rotate(by_head: Floats, cosines: Floats, sines: Floats) -> None:
-    """Dimensions i and i + HEAD / 2 turn by each token's angle, in place."""
-    for head in range(len(by_head)):
-        for dimension in range(HEAD // 2):
-            first, second = by_head[head, dimension], by_head[head, dimension + HEAD // 2]
-            for token in range(len(first)):
-                x, y, cosine, sine = first[token], second[token], cosines[dimension, token], sines[dimension, token]
-                first[token], second[token] = x * cosine - y * sine, y * cosine + x * sine
-
-
-@compiled
-def _exponentiate(products: Floats) -> Floats:
-    """Turns `[head, key, query]` into the numerators of the softmax over the keys, and gives its denominators.
-
-    exp(x) is Taylor's polynomial at x / 32, squared five times. That calls no function, so the loop is vectorised. The
-    floor under x keeps denormals out of the next product.
-    """
-    heads, tokens, _ = products.shape
-    totals, scale = np.zeros((heads, 1, tokens), np.float32), np.float32(HEAD**-0.5 / 32)
-    for head in range(heads):
-        largest, total = products[head, 0].copy(), totals[head, 0]
-        for key in range(tokens):
-            for query in range(tokens):
-                largest[query] = max(largest[query], products[head, key, query])
-        for key in range(tokens):
-            row = products[head, key]
-            for query in range(tokens):
-                x, power = max((row[query] - largest[query]) * scale, np.float32(-1)), np.float32(1 / 120)
-                for coefficient in (1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-                    power = power * x + np.float32(coefficient)
-                for _ in range(5):
-                    power *= power
-                row[query] = power
-                total[query] += power
-    return totals
+def _split_and_rotate(projected: Floats, cosines: Floats, sines: Floats, by_head: Floats) -> None:
+    """From `[token, queries keys values, head, dimension]`. Dimensions i and i + HEAD / 2 turn by the token's angle."""
+    for token in range(len(projected)):
+        for part in range(3):
+            for head in range(projected.shape[2]):
+                for first in range(HEAD // 2):
+                    x, y = projected[token, part, head, first], projected[token, part, head, first + HEAD // 2]
+                    if part < 2:
+                        cosine, sine = cosines[token, first], sines[token, first]
+                        x, y = x * cosine - y * sine, y * cosine + x * sine
+                    by_head[part, head, token, first], by_head[part, head, token, first + HEAD // 2] = x, y
 
 
 @compiled

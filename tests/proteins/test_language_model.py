@@ -9,9 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy.special import softmax
 
 import annotator
 from annotator import Record
+from annotator.plugin import attention
 from annotator.registry import plugins
 from annotator_proteins import LETTERS, LanguageModel, transformer
 from annotator_proteins.integer_product import LENGTH, Dense
@@ -47,8 +49,25 @@ def test_the_layers_are_those_of_transformers(proteins):
                 module.weight[:], module.bias[:] = torch.tensor(matrix), torch.tensor(bias)
     tokens = torch.tensor([[len(LETTERS), *map(LETTERS.index, sequence), len(LETTERS) + 1]])
     # The vectors have unit variance, and each of our products rounds its factors to about 11 bits.
-    ours = transformer.Transformer(weights).vectors(sequence)
-    assert_allclose(ours, peer(tokens).last_hidden_state[0, 1:-1], atol=4e-3)
+    for places in (np.arange(len(sequence)), np.array([0, 23, 120])):
+        ours = transformer.Transformer(weights).vectors(sequence, places)
+        assert_allclose(ours, peer(tokens).last_hidden_state[0, places + 1], atol=4e-3)
+
+
+@given(st.integers(1, 3), st.integers(0, 40), st.integers(1, 40), st.sampled_from([4, 16, 24]), st.sampled_from([1, 9]))
+def test_attention_is_a_softmax_between_two_products(heads, count, tokens, size, spread):
+    random = np.random.default_rng(tokens)
+    queries, keys, values = (spread * random.normal(size=(heads, rows, size)) for rows in (count, tokens, tokens))
+    wanted = softmax(queries @ keys.mT / size**0.5, axis=2) @ values
+    # A score of some hundreds has a rounding error of 1e-4 in float32.
+    assert_allclose(attention(queries, keys, values), wanted.transpose(1, 0, 2), atol=1e-5 * spread**3)
+
+
+@pytest.mark.parametrize("shapes", [((1, 2, 4), (1, 0, 4)), ((1, 2, 6), (1, 2, 6)), ((2, 2, 4), (1, 2, 4))])
+def test_attention_refuses_what_its_kernel_would_misread(shapes):
+    queries, keys = map(np.ones, shapes)
+    with pytest.raises(ValueError, match="attention needs"):
+        attention(queries, keys, keys)
 
 
 @given(st.integers(0, 20), st.integers(1, 700), st.integers(1, 3), st.sampled_from(["random", "aligned", "spike"]))
