@@ -36,6 +36,14 @@ class _Forward(NamedTuple):
     log_z: float
 
 
+class _Traced(NamedTuple):
+    """A window's last row, and paths through it: from the cells `before` it to those at its `last` position."""
+
+    row: Floats
+    before: Integers
+    last: Integers
+
+
 class Chain:
     def __init__(self, source: Source, length: int) -> None:
         self.source, self.length, self.bounds = source, length, np.array([0, length])
@@ -198,30 +206,41 @@ class Chain:
         return Paths(states, np.minimum(scores - self.log_z, 0))
 
     def best_states(self, count: int) -> tuple[Integers, Floats]:
-        """The same, with their scores."""
-        from annotator.lattice.chain_kernels import best_forward, trace
+        """The same, with their scores.
+
+        The pass from the left traces each window back from its best cells. Those are mostly where the paths do cross
+        into the next window, and then it need not be computed again.
+        """
+        from annotator.lattice.chain_kernels import best_forward, trace, viterbi_forward
 
         into, boundary, windows = self._into(is_log=True), self.graph.states, self._cut(count)
+        forward = viterbi_forward if count == 1 else best_forward
+        states = np.empty((count, self.length), np.min_scalar_type(boundary))
 
         def advanced(slot: Integers, slots: Floats, before: Floats) -> tuple[Floats, Integers]:
-            pointers = np.empty((len(slots), *before.shape), np.int32)
-            return best_forward(into, native(slot, np.uint32), native(slots, np.float32), before, pointers), pointers
+            pointers = np.zeros((len(slots), *before.shape), np.int32)
+            return forward(into, native(slot, np.uint32), native(slots, np.float32), before, pointers), pointers
 
-        def through(index: int) -> tuple[Floats, Integers]:
-            return advanced(*self._slots(self.source(*windows[index])), rows[index])
+        def through(index: int, last: Integers | None = None) -> _Traced:
+            row, pointers = advanced(*self._slots(self.source(*windows[index])), traced[index].row)
+            last = np.argsort(-row.ravel(), kind="stable")[:count] if last is None else last
+            steps = trace(pointers, native(last, np.int64))
+            states[: len(last), slice(*windows[index])] = steps[:, 1:] // count
+            return _Traced(row, steps[:, 0].copy(), last)
 
-        rows = [np.full((boundary + 1, count), -np.inf)]
-        rows[0][boundary, 0] = 0
+        traced = [_Traced(np.full((boundary + 1, count), -np.inf), np.zeros(0, int), np.zeros(0, int))]
+        traced[0].row[boundary, 0] = 0
         for index in range(len(windows)):
-            rows.append(through(index)[0])
-        ended, pointers = advanced(np.arange(boundary + 1) == boundary, np.array([[-np.inf, 0]]), rows[-1])
+            traced.append(through(index))
+        if not (self.graph.target == boundary).any():
+            return states[:0], np.zeros(0)
+        ended, pointers = advanced(np.arange(boundary + 1) == boundary, np.array([[-np.inf, 0]]), traced[-1].row)
         scores = ended[boundary][ended[boundary] > -np.inf]
-        states = np.empty((len(scores), self.length), np.min_scalar_type(boundary))
         last = pointers[0, boundary, : len(scores)]
         for index in reversed(range(len(windows) if len(scores) else 0)):
-            steps = trace(through(index)[1], native(last, np.int64))
-            states[:, slice(*windows[index])], last = steps[:, 1:] // count, steps[:, 0]
-        return states, scores
+            guess = traced[index + 1]
+            last = (guess if np.array_equal(guess.last, last) else through(index, last)).before
+        return states[: len(scores)], scores
 
 
 class Posteriors:

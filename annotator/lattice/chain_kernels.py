@@ -10,6 +10,8 @@ import numpy as np
 
 from annotator.arrays import Floats, Integers
 from annotator.lattice.jit import allocating_kernel, helper, kernel
+from annotator.lattice.lanes import ONE
+from annotator.lattice.vectors import chosen
 
 FLOOR = 1e-90
 LEAST_EXPONENT = -230.0  # Its exponential is far under the floor, and two of them times the floor do not underflow.
@@ -60,11 +62,12 @@ def scaled_forward(into: Into, slot: Integers, factors: Floats, tiny: float, tab
     for position in range(len(factors)):
         total = 0.0
         for state in range(states):
-            value = 0.0
-            for arc in range(first[state], first[state + 1]):
-                value += table[position, source[arc]] * weight[arc]
+            arc = first[state]  # Most states have one arc, and so never start the loop.
+            value = table[position, source[arc]] * weight[arc]
+            for other in range(arc + ONE, first[state + 1]):
+                value += table[position, source[other]] * weight[other]
             value *= factors[position, slot[state]]
-            value = tiny if 0 < value < FLOOR else value
+            value = (tiny if value > 0 else 0.0) if value < FLOOR else value
             table[position + 1, state] = value
             total += value
         if total == 0:
@@ -147,13 +150,32 @@ def sample(
         for row in range(len(table) - 2, -1, -1):
             state = states[path, row + 1]
             total = _shares(into, table, row, is_log, state, shares)
-            left, chosen = uniform[path, row] * total, first[state]
+            left, drawn = uniform[path, row] * total, first[state]
             for arc in range(first[state], first[state + 1]):
                 if shares[arc] > 0 and left >= 0:
-                    left, chosen = left - shares[arc], arc
-            states[path, row] = source[chosen]
-            log_probability[path] += np.log(shares[chosen] / total)
+                    left, drawn = left - shares[arc], arc
+            states[path, row] = source[drawn]
+            log_probability[path] += np.log(shares[drawn] / total)
     return states
+
+
+@allocating_kernel
+def viterbi_forward(into: Into, slot: Integers, slots: Floats, before: Floats, pointers: Integers) -> Floats:
+    """`best_forward` for one rank, where there are no lists to merge."""
+    first, source, weight = into
+    before, here = before.copy(), np.empty_like(before)
+    for position in range(len(slots)):
+        here[len(here) - 1, 0] = -np.inf
+        for state in range(len(slot)):
+            arc = first[state]  # Most states have one arc, and so never start the loop.
+            best, origin = before[source[arc], 0] + weight[arc], np.int64(source[arc])
+            for other in range(arc + ONE, first[state + 1]):
+                value = before[source[other], 0] + weight[other]
+                best, origin = max(value, best), chosen(value > best, source[other], origin)
+            here[state, 0], pointers[position, state, 0] = best + slots[position, slot[state]], origin
+        for state in range(len(here)):
+            before[state, 0] = here[state, 0]
+    return before
 
 
 @allocating_kernel
@@ -172,15 +194,15 @@ def best_forward(into: Into, slot: Integers, slots: Floats, before: Floats, poin
             for arc in range(first[state], first[state + 1]):
                 taken[arc] = 0
             for rank in range(ranks):
-                best, chosen = -np.inf, -1
+                best, winner = -np.inf, -1
                 for arc in range(first[state], first[state + 1]):
                     value = before[source[arc], taken[arc]] + weight[arc]
                     if value > best:
-                        best, chosen = value, np.int64(arc)  # type: ignore[assignment]
+                        best, winner = value, np.int64(arc)  # type: ignore[assignment]
                 here[state, rank] = best + score
-                if chosen >= 0:
-                    pointers[position, state, rank] = ranks * source[chosen] + taken[chosen]
-                    taken[chosen] += 1
+                if winner >= 0:
+                    pointers[position, state, rank] = ranks * source[winner] + taken[winner]
+                    taken[winner] += 1
         for state in range(len(slot), len(here)):  # No path comes back to BEGIN.
             for rank in range(ranks):
                 here[state, rank] = -np.inf
@@ -191,9 +213,9 @@ def best_forward(into: Into, slot: Integers, slots: Floats, before: Floats, poin
 @allocating_kernel
 def trace(pointers: Integers, last: Integers) -> Integers:
     """`[path, row]`: ranks * state + rank, back from each path's `last`."""
-    ranks, steps = pointers.shape[2], np.empty((len(last), len(pointers) + 1), np.int64)
-    steps[:, -1] = last
+    cells, steps = pointers.reshape(len(pointers), -1), np.empty((len(last), len(pointers) + 1), np.int64)
     for path in range(len(last)):
+        steps[path, -1] = step = last[path]
         for row in range(len(pointers) - 1, -1, -1):
-            steps[path, row] = pointers[row, steps[path, row + 1] // ranks, steps[path, row + 1] % ranks]
+            steps[path, row] = step = cells[row, np.uint64(step)]
     return steps

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from numba.core import config, event
+
+from annotator.lattice.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -14,10 +16,9 @@ OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    try:
-        return numba.njit(cache=True, **OPTIONS, **options)(function)
-    except RuntimeError:  # Neither the installation nor the home folder is writable.
-        return numba.njit(**OPTIONS, **options)(function)
+    dispatcher = numba.njit(**OPTIONS, **options)(function)
+    dispatcher._cache = KernelCache(function)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
@@ -35,18 +36,24 @@ def helper(function: Function) -> Function:
     return numba.njit(**inner, **OPTIONS)(function)
 
 
-class _CompileNotice(event.Listener):
-    """Says once why a first run waits. Loading from the cache raises no event."""
+class _Compiling(event.Listener):
+    """Says once why a first run waits, and shortens the wait. Loading from the cache raises no event.
 
-    said = False
+    Kernels that may not allocate spell their vectors out, so LLVM need not look for any in their loops.
+    """
+
+    def __init__(self) -> None:
+        self._said, self._earlier = False, list[Any]()
 
     def on_start(self, started: Any) -> None:
-        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("annotator"):
-            self.said = True
-            logging.getLogger("annotator").info("compiling kernels for this CPU; later runs skip this")
+        self._earlier.append(config.LOOP_VECTORIZE)
+        if (dispatcher := started.data["dispatcher"]).py_func.__module__.startswith("annotator"):
+            if not self._said:
+                logging.getLogger("annotator").info("compiling kernels for this CPU; later runs skip this")
+            self._said, config.LOOP_VECTORIZE = True, dispatcher.targetoptions.get("_nrt", True)
 
     def on_end(self, ended: Any) -> None:
-        pass
+        config.LOOP_VECTORIZE = self._earlier.pop()
 
 
-event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _Compiling())

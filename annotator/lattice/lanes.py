@@ -14,11 +14,12 @@ from annotator.arrays import Flags, Floats, Integers, bounds_of, native
 from annotator.lattice import vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper
-from annotator.lattice.vectors import LANES
+from annotator.lattice.vectors import LANES, fill
 
 TABLE_BYTES = 8 << 20
 ONE = np.uint32(1)  # Keeps an unsigned index unsigned, which spares it the test for a negative one.
 TOP: Any = np.int64(0)  # The first row. For a plain 0, Numba would compile each helper a second time.
+_MASKS = np.array([-np.inf, 0], np.float32)
 
 
 class Arcs(NamedTuple):
@@ -71,11 +72,12 @@ def emissions_of(graph: Graph, scores: Floats, allowed: Flags | None) -> Emissio
     )
 
 
-def schedule_of(bounds: Integers, states: int) -> Schedule:
-    lengths = np.diff(bounds)
+def schedule_of(bounds: Integers, states: int, longest: int) -> Schedule:
+    """Of the sequences that have 1 to `longest` positions."""
+    lengths = np.where(np.diff(bounds) <= longest, np.diff(bounds), 0)
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
-    longest = int(lengths.max(initial=1))
-    block = min(longest, max(TABLE_BYTES // (4 * LANES * states), isqrt(longest)))
+    most = int(lengths.max(initial=1))
+    block = min(most, max(TABLE_BYTES // (4 * LANES * states), isqrt(most)))
 
     def by_lane(values: Integers) -> Integers:
         return native(np.pad(values, (0, -len(order) % LANES)).reshape(-1, LANES), np.int64)
@@ -90,20 +92,33 @@ def tables(schedule: Schedule, width: int) -> tuple[Floats, Floats]:
 
 
 @helper
+def block_at(step: int, blocks: int) -> int:
+    """Of the steps 1 - blocks to blocks - 1, those under 0 are the pass from the left."""
+    return blocks - 1 + (step if step < 0 else -step)
+
+
+@helper
 def gather(emissions: Emissions, start: Integers, length: Integers, position: int, out: Floats, first_row: int) -> None:
     """One vector of scores for each slot: -inf where masked, and 0 in lanes whose sequence has ended."""
     scores, allowed, _, slot_column, slot_label = emissions
-    row = np.uint64(first_row)
-    slots = np.uint64(len(slot_column))
-    for lane in range(LANES):
-        at = np.uint64(start[lane] + position)
-        if position >= length[lane]:
-            for slot in range(slots):
-                out[row + slot, lane] = 0.0
-        elif len(allowed):
-            for slot in range(slots):
-                score = scores[at, slot_column[slot]]
-                out[row + slot, lane] = score if allowed[at, slot_label[slot]] else np.float32(-np.inf)
+    row, slots, running = np.uint64(first_row), np.uint64(len(slot_column)), running_at(position, length)
+    if running < LANES:
+        fill(out, first_row, first_row + len(slot_column), 0.0)
+    for slot in range(slots):
+        column, label = slot_column[slot], slot_label[slot]
+        if len(allowed):
+            for lane in range(running):
+                at = np.uint64(start[lane] + position)
+                out[row + slot, lane] = scores[at, column] + _MASKS[np.uint8(allowed[at, label])]
         else:
-            for slot in range(slots):
-                out[row + slot, lane] = scores[at, slot_column[slot]]
+            for lane in range(running):
+                out[row + slot, lane] = scores[np.uint64(start[lane] + position), column]
+
+
+@helper
+def running_at(position: int, length: Integers) -> int:
+    """How many lanes have this position. They are the first ones."""
+    lanes = len(length)
+    while lanes and length[np.uint64(lanes - 1)] <= position:
+        lanes -= 1
+    return np.uint64(lanes)

@@ -1,15 +1,20 @@
 """A graph unrolled over scored sequences: the one door to the kernels."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import isqrt
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
 from annotator.arrays import Flags, Floats, Integers, bounds_of, native, ranges
 from annotator.lattice.graph import Graph
 
+if TYPE_CHECKING:
+    from annotator.lattice.chain import Chain
+
 PLAIN_TABLE_CELLS = 1 << 20
+LONGEST_IN_LANES = 50_000  # A longer sequence would have few others beside it, so a `Chain` is quicker.
 
 
 class Marginals(NamedTuple):
@@ -100,16 +105,40 @@ class Lattice:
         """
         from annotator.lattice.tuned_viterbi import viterbi
 
-        return viterbi(self.graph, self.weights, self.scores, self.bounds, self.allowed)
+        path = viterbi(self.graph, self.weights, self.scores, self.bounds, self.allowed, LONGEST_IN_LANES)
+        for index, chain in self._chains():
+            states, _ = chain.best_states(1)
+            path[self.bounds[index] : self.bounds[index + 1]] = states[0] if len(states) else -1
+        return path
+
+    def _chains(self) -> Iterator[tuple[int, "Chain"]]:
+        """The sequences that the lanes leave out."""
+        from annotator.lattice.chain import Chain
+
+        long = np.flatnonzero(np.diff(self.bounds) > LONGEST_IN_LANES).tolist()
+        return ((index, Chain.of(self, index)) for index in long)
 
     def marginals(self, group: Integers, groups: int, count_arcs: bool = False) -> Marginals:
         """Forward-backward, with the posteriors of states summed into `groups` columns by `group[state]`."""
         from annotator.lattice.tuned_posteriors import forward_backward
 
         log_z, posteriors, counts = forward_backward(
-            self.graph, self.weights, self.scores, self.bounds, self.allowed, group, groups, count_arcs
+            self.graph,
+            self.weights,
+            self.scores,
+            self.bounds,
+            self.allowed,
+            group,
+            groups,
+            count_arcs,
+            LONGEST_IN_LANES,
         )
-        doubtful = np.flatnonzero(~np.isfinite(log_z)).tolist()
+        for index, chain in self._chains():
+            log_z[index], own = chain.log_z, posteriors[self.bounds[index] : self.bounds[index + 1]]
+            for number, (low, high) in reversed(list(enumerate(chain.windows))):
+                own[low:high], extra = chain.marginals(number, group, groups)
+                counts += extra
+        doubtful = np.flatnonzero(~np.isfinite(log_z) & (np.diff(self.bounds) <= LONGEST_IN_LANES)).tolist()
         for index in doubtful:
             from annotator.lattice import plain
 

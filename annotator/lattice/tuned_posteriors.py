@@ -16,6 +16,7 @@ does the sequence again in log space. The floor also keeps denormal numbers, whi
 A table row holds the states, then BEGIN, then r.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,7 @@ from annotator.arrays import Flags, Floats, Integers
 from annotator.lattice import lanes, vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper, kernel
-from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, gather
+from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, block_at, gather, running_at
 from annotator.lattice.vectors import LANES, Vector, copy, exp, fill, if_greater, load, maximum, splat, store
 
 FLOOR = 1e-30
@@ -43,6 +44,7 @@ class _Work(NamedTuple):
     flow: Floats  # by arc, sum of f c over the block
     lane_flow: Floats  # the same over all blocks, in float64
     lane_log_z: Floats
+    lane_scale: Floats  # the product of the factors r that log Z still lacks
     lane_share: Floats
 
 
@@ -61,18 +63,19 @@ def forward_backward(
     group: Integers,
     groups: int,
     count_arcs: bool,
+    longest: int,
 ) -> tuple[Floats, Floats, Floats]:
     """log Z of each sequence, `posteriors[position, group]`, and each arc's expected count.
 
-    log Z is NaN for a sequence that must be done in log space, an empty one included. Such a sequence
-    adds nothing to the counts, and its posteriors mean nothing.
+    log Z is NaN for a sequence that must be done in log space, and for one that is empty or past `longest`. Such a
+    sequence adds nothing to the counts, and its posteriors mean nothing.
     """
     weight_shift = weights.max(initial=-1e30)
     factors = np.exp(weights - weight_shift)
     into = lanes.arcs_by(graph.target, graph.source, factors, graph.states)
     out_of = lanes.arcs_by(graph.source, graph.target, factors, graph.states)
     emissions = lanes.emissions_of(graph, scores, allowed)
-    schedule = lanes.schedule_of(bounds, graph.states)
+    schedule = lanes.schedule_of(bounds, graph.states, longest)
     counted = graph.arcs if count_arcs else 0
     work = _Work(
         *lanes.tables(schedule, graph.states + 2),
@@ -83,6 +86,7 @@ def forward_backward(
         flow=vectors.empty(counted, LANES),
         lane_flow=np.empty((counted, LANES)),
         lane_log_z=np.empty(LANES),
+        lane_scale=np.empty(LANES),
         lane_share=np.empty(LANES),
     )
     result = _Result(np.full(len(bounds) - 1, np.nan), np.empty((len(scores), groups), np.float32), np.zeros(counted))
@@ -140,16 +144,21 @@ def _close(into: Arcs, length: Integers, position: int, row: int, end: int, work
     first, source, weight = into
     boundary = len(first) - 2
     here = (row + 1) * (boundary + 2)
-    for lane in range(LANES):
-        work.carried[end, lane] = 0.0
+    store(work.carried, end, splat(0.0))
+    for lane in range(running_at(position, length)):
+        work.lane_log_z[lane] += work.shift[np.uint64(row), lane]
         if position < length[lane] - 1:
-            work.lane_log_z[lane] += work.shift[row, lane] - np.log(np.float64(work.table[here + boundary + 1, lane]))
-        elif position == length[lane] - 1:
+            scale = work.lane_scale[lane] * work.table[np.uint64(here + boundary + 1), lane]
+            if not 1e-200 < scale < 1e200:  # A logarithm at each position would cost as much as many arcs.
+                work.lane_log_z[lane] -= math.log(scale)
+                scale = 1.0
+            work.lane_scale[lane] = scale
+        else:
             z = FLOOR
             for arc in range(first[boundary], first[boundary + 1]):
                 z += np.float64(work.table[here + source[arc], lane]) * weight[arc]
             work.carried[end, lane] = 1 / z
-            work.lane_log_z[lane] += work.shift[row, lane] + np.log(z)
+            work.lane_log_z[lane] += math.log(z)
             work.lane_share[lane] += FLOOR / z
 
 
@@ -209,11 +218,10 @@ def _report(
         for index in range(first[group], first[group + 1]):
             total = total + load(posterior, member[index])
         store(posterior, len(member) + group, total)
-    for lane in range(LANES):
-        if position < length[lane]:
-            at = np.uint64(start[lane] + position)
-            for column in range(groups):
-                out[at, column] = posterior[states + column, lane]
+    running = running_at(position, length)
+    for column in range(groups):
+        for lane in range(running):
+            out[np.uint64(start[lane] + position), column] = posterior[states + column, lane]
 
 
 @kernel
@@ -234,20 +242,19 @@ def _forward_backward(
         blocks = -(-length[0] // block)
         fill(saved, TOP, boundary, 0.0)
         fill(saved, boundary, width, 1.0)
-        for index in range(blocks - 1):
-            copy(saved, index * width, table, TOP, width)
-            _forward(into, emissions, start, length, index * block, (index + 1) * block, work)
-            copy(table, block * width, saved, (index + 1) * width, width)
-
         fill(work.carried, TOP, len(work.carried), 0.0)
-        lane_flow.fill(0.0)
-        work.lane_log_z.fill(0.0)
-        work.lane_share.fill(0.0)
+        for lane in range(LANES):
+            work.lane_log_z[lane], work.lane_scale[lane], work.lane_share[lane] = 0.0, 1.0, 0.0
         later, now = TOP, boundary + 1
-        for index in range(blocks - 1, -1, -1):
-            low, high = index * block, min((index + 1) * block, length[0])
+        for step in range(1 - blocks, blocks):
+            index = block_at(step, blocks)
+            low = index * block
+            high = low + block if index < blocks - 1 else length[0]
             copy(saved, index * width, table, TOP, width)
             _forward(into, emissions, start, length, low, high, work)
+            if step < 0:
+                copy(table, block * width, saved, (index + 1) * width, width)
+                continue
             fill(flow, TOP, counted, FLOOR)
             for position in range(high - 1, low - 1, -1):
                 _close(into, length, position, position - low, later + boundary, work)
@@ -260,10 +267,10 @@ def _forward_backward(
                     store(flow, arc, load(work.carried, later + out_of.other[arc]))
             for arc in range(counted):
                 for lane in range(LANES):
-                    lane_flow[arc, lane] += flow[arc, lane]
+                    lane_flow[arc, lane] = flow[arc, lane] + (lane_flow[arc, lane] if step else 0.0)
 
         for lane in range(LANES):
             if length[lane] and work.lane_share[lane] < LARGEST_FLOOR_SHARE:  # False for NaN.
-                result.log_z[schedule.sequence[turn, lane]] = work.lane_log_z[lane]
+                result.log_z[schedule.sequence[turn, lane]] = work.lane_log_z[lane] - math.log(work.lane_scale[lane])
                 for arc in range(counted):
                     result.flow[arc] += lane_flow[arc, lane]

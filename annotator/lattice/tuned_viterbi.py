@@ -11,15 +11,17 @@ from annotator.arrays import Flags, Floats, Integers
 from annotator.lattice import lanes, vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper, kernel
-from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, gather
-from annotator.lattice.vectors import LANES, copy, fill, load, maximum, splat, store
+from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, block_at, gather, running_at
+from annotator.lattice.vectors import LANES, chosen, copy, fill, load, maximum, splat, store
 
 
-def viterbi(graph: Graph, weights: Floats, scores: Floats, bounds: Integers, allowed: Flags | None) -> Integers:
-    """The state at every position, or -1 throughout a sequence with no legal path."""
+def viterbi(
+    graph: Graph, weights: Floats, scores: Floats, bounds: Integers, allowed: Flags | None, longest: int
+) -> Integers:
+    """The state at every position, or -1 throughout a sequence with no legal path. One past `longest` is left out."""
     into = lanes.arcs_by(graph.target, graph.source, weights, graph.states)
     emissions = lanes.emissions_of(graph, scores, allowed)
-    schedule = lanes.schedule_of(bounds, graph.states)
+    schedule = lanes.schedule_of(bounds, graph.states, longest)
     table, saved = lanes.tables(schedule, graph.states + 2)
     path = np.empty(len(scores), np.int32)
     _viterbi(into, emissions, schedule, table, saved, vectors.empty(len(emissions.slot_column), LANES), path)
@@ -64,10 +66,10 @@ def _predecessor(into: Arcs, table: Floats, row: int, lane: int, state: int) -> 
     """The source of the first best arc into `state`, or -1 if it cannot be reached."""
     first, source, weight = into
     best, found = np.float32(-np.inf), -1
-    for arc in range(first[state], first[state + 1]):
-        value = table[row + source[arc], lane] + weight[arc]
-        if value > best:
-            best, found = value, source[arc]
+    for arc in range(first[np.uint64(state)], first[np.uint64(state + 1)]):
+        value = table[np.uint64(row + source[arc]), lane] + weight[arc]
+        found = chosen(value > best, source[arc], found)
+        best = value if value > best else best
     return found
 
 
@@ -88,19 +90,18 @@ def _viterbi(
         blocks = -(-length[0] // block)
         fill(saved, TOP, boundary, -np.inf)
         fill(saved, boundary, width, 0.0)
-        for index in range(blocks - 1):
-            copy(saved, index * width, table, TOP, width)
-            _advance(into, emissions, start, length, index * block, (index + 1) * block, table, emission)
-            copy(table, block * width, saved, (index + 1) * width, width)
-
-        for index in range(blocks - 1, -1, -1):
-            low, high = index * block, min((index + 1) * block, length[0])
+        for step in range(1 - blocks, blocks):
+            index = block_at(step, blocks)
+            low = index * block
+            high = low + block if index < blocks - 1 else length[0]
             copy(saved, index * width, table, TOP, width)
             _advance(into, emissions, start, length, low, high, table, emission)
+            if step < 0:
+                copy(table, block * width, saved, (index + 1) * width, width)
+                continue
             for position in range(high - 1, low - 1, -1):
                 row = (position - low + 1) * width
-                for lane in range(LANES):
-                    if position < length[lane]:
-                        at = start[lane] + position
-                        later = boundary if position == length[lane] - 1 else path[at + 1]
-                        path[at] = _predecessor(into, table, row, lane, later) if later >= 0 else -1
+                for lane in range(running_at(position, length)):
+                    at = np.uint64(start[lane] + position)
+                    later = boundary if position == length[lane] - 1 else path[at + ONE]
+                    path[at] = _predecessor(into, table, row, lane, later) if later >= 0 else -1

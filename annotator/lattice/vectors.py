@@ -92,6 +92,18 @@ def if_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
 
 
 @intrinsic
+def chosen(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
+    """For integers, `then if condition else otherwise` with no branch, which the CPU would often guess wrong."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        choice = builder.select(*arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@intrinsic
 def _truncate(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.sitofp(builder.fptosi(arguments[0], _INTEGERS), _FLOATS)

@@ -2,6 +2,8 @@
 
 from functools import cache
 
+import numpy as np
+
 from annotator.arrays import Flags, Integers, code_points
 from annotator.batch import Batch
 from annotator.errors import UsageError
@@ -16,6 +18,7 @@ def barred(grammar: Grammar, batch: Batch) -> dict[int, Flags]:
     points = code_points("".join(record.sequence for record in batch.records))
     if len(points) != batch.positions:
         raise UsageError("a grammar that names letters is for a task that labels every letter")
+    points = points.astype(np.min_scalar_type(points.max(initial=0)))
 
     @cache
     def letters(back: int) -> Integers:

@@ -147,11 +147,13 @@ class Labeller(ABC):
         return Encoded([batch.encode(encoder) for encoder in self.encoders], batch, self.grammar)
 
     def confined(self, lattice: Lattice, features: Sequence[Features]) -> Lattice:
-        """The lattice with what these features know besides scores. Its scores are changed in place."""
+        """The lattice with what these features know besides scores."""
         if not isinstance(features, Encoded):
             return lattice
-        own_columns = self.grammar.graph.column[lattice.graph.origin]
-        for own, positions in features.barred.items():
-            for column in np.unique(lattice.graph.column[own_columns == own]):
-                lattice.scores[positions, column] = -np.inf
+        if features.barred:
+            own_columns = self.grammar.graph.column[lattice.graph.origin]
+            closed = np.zeros(lattice.scores.shape[::-1], bool)
+            for own, positions in features.barred.items():
+                closed[lattice.graph.column[own_columns == own]] |= positions
+            lattice = replace(lattice, scores=np.where(np.ascontiguousarray(closed.T), -np.inf, lattice.scores))
         return replace(lattice, link=features.link) if features.link else lattice

@@ -68,7 +68,6 @@ class Neural(Labeller):
 
     def _lattice(self, rules: Floats, scores: Floats, bounds: Integers, features: Sequence[Features]) -> Lattice:
         graph = self.grammar.graph
-        scores = scores.copy() if graph.restricted else scores  # PyTorch may hold them.
         return self.confined(Lattice(graph, graph.arc_weights(rules), scores, bounds), features)
 
     def tables(self, weights: Floats) -> dict[str, Table]:

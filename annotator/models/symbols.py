@@ -75,8 +75,12 @@ class Symbols(Encoder, frozen=True):
     def feature_names(self) -> Sequence[str]:
         return at_offsets(self.alphabet, self.window)
 
+    @cached_property
+    def _known(self) -> dict[int, None]:
+        return dict.fromkeys(map(ord, self.alphabet))
+
     def prepare(self, record: Record, options: Options) -> None:
-        if self.alphabet and (unseen := set(record.sequence) - set(self.alphabet)):
+        if self.alphabet and (unseen := set(record.sequence.translate(self._known))):
             record.warnings.append(f"the model has never seen the letters {' '.join(sorted(unseen)[:30])}")
 
     def fitted(self, batch: Batch) -> Self:

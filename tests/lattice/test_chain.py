@@ -72,6 +72,17 @@ def test_every_decoder_gives_what_the_whole_lattice_does(monkeypatch, decoder):
     assert_allclose(chained.posteriors[130:700], whole.posteriors[130:700], atol=1e-4)  # The whole one is in float32.
 
 
+def test_a_lattice_gives_the_same_where_its_long_sequences_go_to_chains(monkeypatch):
+    monkeypatch.setattr(chains, "WINDOW", 2)
+    for lattice in tiny_lattices(25):
+        paths, expectations = lattice.best_paths(), lattice.expectations()
+        with monkeypatch.context() as patched:
+            patched.setattr("annotator.lattice.lattice.LONGEST_IN_LANES", 2)
+            assert np.array_equal(lattice.best_paths(), paths)
+            for own, wanted in zip(lattice.expectations(), expectations, strict=True):
+                assert_allclose(own, wanted, atol=1e-4)  # The lanes are in float32.
+
+
 def test_a_branch_that_underflows_and_then_wins(monkeypatch):
     monkeypatch.setattr(chains, "WINDOW", 16)
     graph = graph_of([(2, 0), (2, 1), (0, 0), (1, 1), (0, 2), (1, 2)], [0, 1])

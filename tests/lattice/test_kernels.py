@@ -68,7 +68,7 @@ def test_tuned_equals_plain_on_mixed_lengths(seed, table_bytes, monkeypatch):
     # The small table has blocks of 20, so some of these end at, just before and just after a border.
     lengths = random.permutation([0, 1, 19, 20, 21, 40, 400, *random.integers(150, size=45)])
     graph = random_graph(random, 20, 70)
-    assert lanes.schedule_of(bounds_of(lengths), graph.states).block == (20 if table_bytes == 1 else 400)
+    assert lanes.schedule_of(bounds_of(lengths), graph.states, 1000).block == (20 if table_bytes == 1 else 400)
 
     tuned = assert_tuned_sums_equal(random_lattice(random, graph, lengths, closed=0.02), plain_sums, FLOAT32)
     assert tuned.redone < len(lengths) / 3
@@ -81,7 +81,7 @@ def test_tuned_equals_plain_on_mixed_lengths(seed, table_bytes, monkeypatch):
 def test_a_sequence_longer_than_the_real_block():
     random = np.random.default_rng(0)
     lattice = random_lattice(random, random_graph(random, 60, 150), [5000, 30], closed=0)
-    assert lanes.schedule_of(lattice.bounds, 60).block < 2500
+    assert lanes.schedule_of(lattice.bounds, 60, 5000).block < 2500
     assert assert_tuned_sums_equal(lattice, plain_sums, 5 * FLOAT32).redone == 0  # Counts add 2,000 terms in float32.
     assert_array_equal(lattice.best_paths()[:5000], plain.viterbi(*lattice.plain_arguments(0))[1])
 
