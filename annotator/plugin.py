@@ -31,7 +31,7 @@ from annotator.lattice.decoders import Decoded, decode
 from annotator.lattice.lattice import Lattice
 from annotator.lattice.spans import span_probabilities
 from annotator.loading import load_models
-from annotator.models.encoder import DenseWindow, Encoder, Features, Window
+from annotator.models.encoder import DenseWindow, Encoder, Features, Indicators, Window
 from annotator.models.labeller import Examples, Labeller, State, Sum
 from annotator.models.linear import Linear
 from annotator.models.storage import BundledModel
@@ -65,10 +65,10 @@ from annotator.tasks.wording import Headline, Wording
 __all__ = [
     "IGNORED", "IGNORED_TYPES", "LABEL_ERROR", "OBSERVATIONS", "RELABEL", "Annotation", "Batch", "BundledModel",
     "Column", "DataError", "Decoded", "Deletion", "DenseWindow", "Encoder", "Examples", "Feature", "Features", "Fit",
-    "Flags", "Floats", "GffLine", "Grammar", "Headline", "InputSummary", "Integers", "Labeller", "Lattice",
-    "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note", "Option", "Options", "PathLike",
-    "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark", "Result", "Section",
-    "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum", "Summary", "Symbols", "Task",
+    "Flags", "Floats", "GffLine", "Grammar", "Headline", "Indicators", "InputSummary", "Integers", "Labeller",
+    "Lattice", "LetterTask", "Linear", "Look", "MachineError", "Measures", "Model", "Note", "Option", "Options",
+    "PathLike", "Piece", "Pipeline", "Place", "Placement", "Reader", "Record", "RecordError", "Remark", "Result",
+    "Section", "Skipped", "Slot", "State", "Step", "StreamReader", "StreamWriter", "Sum", "Summary", "Symbols", "Task",
     "UsageError", "Width", "Window", "Wording", "Writer", "annotations_of", "as_text", "at_offsets", "attention",
     "blocks_of_one_state", "bounds_of", "check_writable", "code_points", "compiled", "complete_file", "decode",
     "digest_of_files", "fasta_entry", "gff_line", "hookimpl", "indices_in", "inert", "lines_of", "load_models",

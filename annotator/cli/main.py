@@ -1,5 +1,6 @@
 """The command, and what becomes of errors: one line and an exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -11,6 +12,7 @@ from typing import Any
 
 import click
 
+from annotator.cluster.process import tune_memory
 from annotator.console import log_to_console, say
 from annotator.errors import AnnotatorError, UsageError, machine_error
 
@@ -86,6 +88,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     # Dask is the only source of parallel work, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune_memory()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         if number == signal.SIGTERM or signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, _interrupt)
@@ -99,4 +102,5 @@ def main() -> None:
     status = run(sys.argv[1:])
     if status and sys.stdout:  # A write that has failed, and been reported, would be tried again at the exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # Spares the exit a search through all of Numba for cycles.
     sys.exit(status)

@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from annotator.cluster import allocation
 from annotator.cluster.local import local_cluster
+from annotator.cluster.process import tune_memory
 from annotator.cluster.roster import Roster, check_versions
 from annotator.errors import AnnotatorError, UsageError, machine_error
 
@@ -163,7 +164,7 @@ def _outcome(future: "Future") -> Any:
 
 def _on_worker(versions: dict[str, str], function: Callable[..., Outcome], *values: Any) -> Outcome:
     check_versions(versions)  # A worker that joins in mid-run gets tasks before the roster has seen it.
-    _use_one_blas_thread()
+    _set_up_worker()
     try:
         return function(*values)
     except Exception as error:
@@ -173,8 +174,9 @@ def _on_worker(versions: dict[str, str], function: Callable[..., Outcome], *valu
 
 
 @cache
-def _use_one_blas_thread() -> None:
+def _set_up_worker() -> None:
     threadpool_limits(1)
+    tune_memory()
 
 
 def _same(value: Item) -> Item:

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from annotator.arrays import Floats
@@ -39,6 +40,15 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [arguments[1]], source_etype=_FLOATS)
 
 
+def _number_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, arguments[0]).data, [arguments[1]])
+
+
+def _call(builder: Any, name: str, outcome: Any, *arguments: Any) -> Any:
+    type_ = ir.FunctionType(outcome, [one.type for one in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, type_, name), arguments)
+
+
 def _everywhere(builder: Any, number: Any) -> Any:
     first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
@@ -61,6 +71,42 @@ def store(typing: Any, rows: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
+def load_first(typing: Any, rows: Any, index: Any, count: Any) -> Any:
+    """Up to `count` numbers from this index of the flattened rows on, and then zeros. It reads no others."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_number_address(context, builder, signature, arguments), _FLOATS.as_pointer())
+        wanted = builder.fcmp_ordered("<", _FLOATS(list(range(LANES))), _everywhere(builder, arguments[2]))
+        return _call(
+            builder, f"llvm.masked.load.v{LANES}f32", _FLOATS, address, ir.IntType(32)(4), wanted, _FLOATS(None)
+        )
+
+    return _vector(rows, types.intp, types.float32), generate
+
+
+@intrinsic
+def store_at(typing: Any, rows: Any, index: Any, value: Any) -> Any:
+    """From this index of the flattened rows on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _number_address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+
+    return types.void(rows, types.intp, _vector), generate
+
+
+@intrinsic
+def prefetch(typing: Any, rows: Any, index: Any) -> Any:
+    """Start to bring this index of the flattened rows into the cache. Any index is safe."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.bitcast(_number_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), address, *map(ir.IntType(32), (0, 3, 1)))  # To read, as data.
+
+    return types.void(rows, types.intp), generate
+
+
+@intrinsic
 def splat(typing: Any, value: Any) -> Any:
     """One number in every lane."""
 
@@ -75,8 +121,7 @@ def load_one(typing: Any, rows: Any, index: Any) -> Any:
     """The number at this index of the flattened rows, in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        return _everywhere(builder, builder.load(builder.gep(data, [arguments[1]])))
+        return _everywhere(builder, builder.load(_number_address(context, builder, signature, arguments)))
 
     return _vector(rows, types.intp), generate
 
@@ -177,3 +222,11 @@ def empty(*shape: int) -> Floats:
     buffer = np.empty(size + 16, np.float32)
     start = -buffer.ctypes.data % 64 // 4
     return buffer[start : start + size].reshape(shape)
+
+
+def padded(matrix: Floats) -> Floats:
+    """With columns of zeros up to whole vectors. Called from Python."""
+    rows, columns = matrix.shape
+    wide = empty(rows, columns + -columns % LANES)
+    wide[:, :columns], wide[:, columns:] = matrix, 0
+    return wide

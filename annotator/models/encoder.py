@@ -115,6 +115,35 @@ class Window:
         return self.design.T @ self.by_symbol(flow)
 
 
+class Indicators:
+    """Sparse features: position i has a one at each of `columns[bounds[i]:bounds[i + 1]]`."""
+
+    def __init__(self, columns: Integers, bounds: Integers, width: int) -> None:
+        if (
+            bounds[0] != 0
+            or bounds[-1] != len(columns)
+            or (bounds[1:] < bounds[:-1]).any()
+            or columns.min(initial=0) < 0
+            or columns.max(initial=-1) >= width
+        ):
+            raise ValueError("the columns, bounds and width do not fit each other")  # The kernels do not check.
+        self._columns, self._bounds, self._width = native(columns, np.int32), native(bounds, np.int64), width
+
+    def scores(self, weights: Floats) -> Floats:
+        from annotator.models.indicator_kernels import sum_rows
+
+        if len(weights) != self._width:
+            raise ValueError("the weights need a row for each feature")
+        return sum_rows(self._columns, self._bounds, native(weights, np.float32))
+
+    def counts(self, flow: Floats) -> Floats:
+        from annotator.models.indicator_kernels import spread_rows
+
+        if len(flow) != len(self._bounds) - 1:
+            raise ValueError("the flow needs a row for each position")
+        return spread_rows(self._columns, self._bounds, native(flow, np.float32), self._width)
+
+
 class DenseWindow:
     """The vectors of the `2 * reach + 1` positions around each one, with zeros beyond its sequence."""
 

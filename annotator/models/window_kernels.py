@@ -5,34 +5,27 @@ import numpy as np
 from annotator.arrays import Floats, Integers
 from annotator.lattice import vectors
 from annotator.lattice.jit import helper, kernel
-from annotator.lattice.vectors import LANES, load, splat, store
+from annotator.lattice.vectors import LANES, load, padded, splat, store
 
 Layout = tuple[Integers, int, Integers, Integers]  # symbols, their count, bounds, offsets
 
 
 def sum_rows(layout: Layout, table: Floats, low: int, high: int) -> Floats:
     """out[t - low] = sum over o of table[o, symbol at t + offsets[o]], for low <= t < high."""
-    padded = _padded(table)
-    out = vectors.empty(high - low, padded.shape[1])
-    _sum_rows(*layout, low, high, padded.shape[1] // LANES, padded.reshape(-1, LANES), out.reshape(-1, LANES))
+    wide = padded(table)
+    out = vectors.empty(high - low, wide.shape[1])
+    _sum_rows(*layout, low, high, wide.shape[1] // LANES, wide.reshape(-1, LANES), out.reshape(-1, LANES))
     return out[:, : table.shape[1]]
 
 
 def spread_rows(layout: Layout, values: Floats) -> Floats:
     """The transpose: out[o, s] = sum of values[t] over the t that have the symbol s at t + offsets[o]."""
     _, count, _, offsets = layout
-    padded = _padded(values)
-    out = vectors.empty(len(offsets) * (count + 1), padded.shape[1])
+    wide = padded(values)
+    out = vectors.empty(len(offsets) * (count + 1), wide.shape[1])
     out.fill(0)
-    _spread_rows(*layout, padded.shape[1] // LANES, padded.reshape(-1, LANES), out.reshape(-1, LANES))
+    _spread_rows(*layout, wide.shape[1] // LANES, wide.reshape(-1, LANES), out.reshape(-1, LANES))
     return out[:, : values.shape[1]]
-
-
-def _padded(matrix: Floats) -> Floats:
-    rows, columns = matrix.shape
-    padded = vectors.empty(rows, columns + -columns % LANES)
-    padded[:, :columns], padded[:, columns:] = matrix, 0
-    return padded
 
 
 @helper

@@ -6,8 +6,8 @@ from typing import Literal, Self, cast
 import numpy as np
 from msgspec.structs import replace
 
-from annotator.plugin import Batch, Encoder, Features, Integers
-from annotator_bioner.features import Product, indicators
+from annotator.plugin import Batch, Encoder, Features, Indicators, Integers
+from annotator_bioner.features import Product
 from annotator_bioner.hashing import Numbering, joined, packed, unpacked
 from annotator_bioner.tokens import Tokens, shifted
 
@@ -54,5 +54,5 @@ class Emission(Encoder, frozen=True):
         for level in reversed(self._levels(tokens)):
             symbol = np.where((found := self._numbering[level]) >= 0, found, symbol)
         word = shifted(tokens.word, tokens.bounds, -self.back, len(symbol))
-        left = indicators(word, np.arange(len(word) + 1), len(symbol) + 1)
-        return Product(left, indicators(np.append(symbol, self.width - 1), np.arange(len(symbol) + 2), self.width))
+        left = Indicators(word, np.arange(len(word) + 1), len(symbol) + 1)
+        return Product(left, Indicators(np.append(symbol, self.width - 1), np.arange(len(symbol) + 2), self.width))

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple, Self, cast
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 from msgspec.structs import replace
 
-from annotator.plugin import Batch, Encoder, Features, Floats, Integers, bounds_of, native
+from annotator.plugin import Batch, Encoder, Features, Floats, Indicators, Integers, bounds_of
 from annotator_bioner import templates
 from annotator_bioner.classes import WordClasses
 from annotator_bioner.hashing import Numbering, joined, packed, unpacked
@@ -17,9 +17,14 @@ from annotator_bioner.tokens import Tokens, shifted
 
 
 class Table(NamedTuple):
-    """Rows of features, and the row that each token takes. Row i has `keys[bounds[i]:bounds[i + 1]]`."""
+    """Rows of features, and the row that each token takes.
 
-    keys: Integers
+    Attributes:
+        keys: An array for each template.
+        bounds: Row i has each template's `keys[bounds[i]:bounds[i + 1]]`.
+    """
+
+    keys: list[Integers]
     bounds: Integers
     taken: Integers
 
@@ -27,24 +32,14 @@ class Table(NamedTuple):
 class Product:
     """X = left @ right. Many tokens take one row of `right`, whose weights are then summed only once."""
 
-    def __init__(self, left: Any, right: Any) -> None:
+    def __init__(self, left: Indicators, right: Indicators) -> None:
         self.left, self.right = left, right
 
     def scores(self, weights: Floats) -> Floats:
-        return self.left @ (self.right @ weights)
+        return self.left.scores(self.right.scores(weights))
 
     def counts(self, flow: Floats) -> Floats:
-        return self.right.T @ (self.left.T @ flow)
-
-
-def indicators(columns: Integers, bounds: Integers, width: int) -> Any:
-    """The sparse matrix whose row i has ones at `columns[bounds[i]:bounds[i + 1]]`, except for -1."""
-    from scipy import sparse
-
-    from annotator_bioner.kernels import without_out_of_vocabulary
-
-    columns, bounds = without_out_of_vocabulary(native(columns, np.int32), native(bounds, np.int64))
-    return sparse.csr_array((np.ones(len(columns), np.float32), columns, bounds), (len(bounds) - 1, width))
+        return self.right.counts(self.left.counts(flow))
 
 
 class WordFeatures(Encoder, frozen=True):
@@ -86,23 +81,28 @@ class WordFeatures(Encoder, frozen=True):
 
     def _common_keys(self, tokens: Tokens) -> Integers:
         kept, uses = [], []
-        for keys, bounds, taken in self.tables(tokens):
+        for table in self.tables(tokens):
+            keys, sizes = np.column_stack(table.keys).ravel(), np.diff(table.bounds) * len(table.keys)
             numbering = Numbering(keys)
-            counts = np.bincount(
-                numbering.numbers, np.repeat(np.bincount(taken, None, len(bounds) - 1), np.diff(bounds))
-            )
+            counts = np.bincount(numbering.numbers, np.repeat(np.bincount(table.taken, None, len(sizes)), sizes))
             kept.append(keys[numbering.firsts][counts >= self.least_count])
             uses.append(counts[counts >= self.least_count])
         # With the common features first, their weights share the CPU's cache.
         return np.concatenate(kept)[np.argsort(-np.concatenate(uses), kind="stable")]
 
     def encode(self, batch: Batch) -> Features:
+        from annotator_bioner.kernels import append_rows
+
         tables = list(self.tables(cast(Tokens, batch)))
-        first_row = bounds_of(len(table.bounds) - 1 for table in tables)
-        taken = np.column_stack([table.taken + first for table, first in zip(tables, first_row, strict=False)])
-        columns = np.concatenate([self._numbering[table.keys] for table in tables])
-        right = indicators(columns, bounds_of(np.concatenate([np.diff(one.bounds) for one in tables])), self.width)
-        return Product(indicators(taken.ravel(), np.arange(len(taken) + 1) * len(tables), first_row[-1]), right)
+        first_row = bounds_of(len(table.bounds) - 1 for table in tables).tolist()
+        taken = np.empty((len(tables), batch.positions), np.int32)
+        columns = np.empty(sum(len(keys) for table in tables for keys in table.keys) + 1, np.int32)
+        bounds = np.zeros(first_row[-1] + 1, np.int64)
+        for table, first, own in zip(tables, first_row, taken, strict=False):
+            np.add(table.taken, first, out=own)
+            append_rows(np.array([self._numbering[keys] for keys in table.keys]), table.bounds, columns, bounds[first:])
+        left = Indicators(taken.T.ravel(), np.arange(batch.positions + 1) * len(tables), first_row[-1])
+        return Product(left, Indicators(columns[: bounds[-1]], bounds, self.width))
 
     def tables(self, tokens: Tokens, more_matches: tuple[Spans, ...] = ()) -> Iterator[Table]:
         words = tokens.words
@@ -118,12 +118,17 @@ class WordFeatures(Encoder, frozen=True):
             yield table_of(templates.products(tokens), each)
         if self.rich:
             word, grams = words.grams(4)
-            yield Table(grams, np.searchsorted(word, np.arange(len(words) + 1)), tokens.word)
+            yield Table([grams], np.searchsorted(word, np.arange(len(words) + 1)), tokens.word)
             yield table_of(templates.of_chunk(tokens), tokens.chunk)
             matches = [*(one.find(tokens) for one in self.lexicons), *more_matches]
             yield table_of(templates.of_token(tokens, classes, matches), each)
+            short_forms, named = templates.of_short_forms(tokens, classes, matches)
+            row = np.zeros_like(each)
+            row[short_forms] = np.arange(1, len(short_forms) + 1)  # All other tokens share a row of zeros.
+            yield table_of(((name, np.append(np.uint64(0), values)) for name, values in named), row)
+            yield table_of([("long form", np.arange(5))], templates.long_form_tags(tokens))
 
 
 def table_of(named: Iterable[tuple[str, Integers]], taken: Integers) -> Table:
-    keys = np.column_stack([joined(values, name) for name, values in named])
-    return Table(keys.ravel(), np.arange(len(keys) + 1) * keys.shape[1], taken)
+    keys = [joined(values, name) for name, values in named]
+    return Table(keys, np.arange(len(keys[0]) + 1), taken)

@@ -73,15 +73,18 @@ def numbers(table: Integers, keys: Integers) -> Integers:
 
 
 @compiled
-def without_out_of_vocabulary(columns: Integers, bounds: Integers) -> tuple[Integers, Integers]:
-    """The rows `columns[bounds[i]:bounds[i + 1]]` without their -1s, and their new bounds."""
-    kept, ends, count = np.empty(len(columns) + 1, np.int32), np.zeros(len(bounds), np.int32), 0
-    for row in range(len(bounds) - 1):
-        for at in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
-            kept[np.uint64(count)] = columns[at]
-            count += columns[at] >= 0
-        ends[row + 1] = count
-    return kept[:count], ends
+def append_rows(by_template: Integers, own_bounds: Integers, columns: Integers, bounds: Integers) -> None:
+    """Appends each `by_template[:, own_bounds[i]:own_bounds[i + 1]]` as a row, without its -1s.
+
+    The rows start at `columns[bounds[0]]`, and `bounds[i + 1]` becomes the end of row i. One more column is written.
+    """
+    count = np.uint64(bounds[0])
+    for row in range(len(own_bounds) - 1):
+        for at in range(np.uint64(own_bounds[row]), np.uint64(own_bounds[row + 1])):
+            for template in range(len(by_template)):
+                columns[count] = column = by_template[template, at]
+                count += np.uint64(column >= 0)
+        bounds[row + 1] = count
 
 
 @compiled

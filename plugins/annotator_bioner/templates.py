@@ -74,12 +74,13 @@ def of_token(tokens: Tokens, classes: Integers, matches: list[Spans]) -> Templat
         tags = spans.tagging(tokens.positions)
         yield f"list {number}", joined(tags, brief)
         yield f"list {number} around", joined(at(tags, -1), tags, at(tags, 1))
-    yield from _of_abbreviation(tokens, classes, matches)
 
 
-def _of_abbreviation(tokens: Tokens, classes: Integers, matches: list[Spans]) -> Templates:
-    """Wherever a text uses a short form, its tokens are told how the long form ends."""
-    short_starts, short_ends, long_starts, long_ends = tokens.abbreviations
+def of_short_forms(
+    tokens: Tokens, classes: Integers, matches: list[Spans]
+) -> tuple[Integers, list[tuple[str, Integers]]]:
+    """The tokens at which a text uses a short form, and for each of them how the long form ends."""
+    short_starts, short_ends, _, long_ends = tokens.abbreviations
     keys = tokens.in_record
     uses = Spans(*Phrases(keys, short_starts, short_ends).find(keys, tokens.bounds))
     last, lengths = long_ends[uses.types] - 1, uses.ends - uses.starts
@@ -87,11 +88,12 @@ def _of_abbreviation(tokens: Tokens, classes: Integers, matches: list[Spans]) ->
     values = {"head": tokens.lower[last], "head suffix": tokens.words.suffix(3)[tokens.word[last]]}
     values |= {f"head class {size}": one[tokens.word[last]] for size, one in enumerate(classes[1:2])}
     values |= {f"head list {n}": spans.tagging(tokens.positions)[last] for n, spans in enumerate(matches)}
-    for name, value in values.items():
-        column = np.zeros(tokens.positions, np.uint64)
-        column[uses.tokens] = joined(np.repeat(value, lengths), prefix)
-        yield name, column
-    yield "long form", Spans(long_starts, long_ends, np.zeros_like(long_ends)).tagging(tokens.positions)
+    return uses.tokens, [(name, joined(np.repeat(value, lengths), prefix)) for name, value in values.items()]
+
+
+def long_form_tags(tokens: Tokens) -> Integers:
+    _, _, starts, ends = tokens.abbreviations
+    return Spans(starts, ends, np.zeros_like(ends)).tagging(tokens.positions)
 
 
 def products(tokens: Tokens) -> Templates:

@@ -5,8 +5,8 @@
     h += gelu(norm(h) @ expand) @ contract            a bias after each product
     vectors = norm(h), with no weights of its own
 
-Queries and keys are rotated by their place (Su et al. 2021), so attention depends on distances alone. Only norms read h,
-so its mean is taken out of all that is added to it, and a norm is a mere scaling.
+Queries and keys are rotated by their place (Su et al. 2021), so attention depends on distances alone.
+Only norms read h, so its mean is taken out of all that is added to it, and a norm is a mere scaling.
 """
 
 from collections.abc import Mapping

@@ -28,7 +28,6 @@ from annotator_bioner.formats.markup import elements, parsed
 from annotator_bioner.formats.sections import add_section, section_name
 from annotator_bioner.tokens import TOKENISED
 
-_OPENING = re.compile(r"<(document)(?:\s[^<>]*|/)?>")
 WIDEST_GAP = 100_000
 LAST_OFFSET = 10_000_000  # Gaps are filled, so without it a small file could ask for any amount of memory.
 
@@ -154,7 +153,7 @@ class BiocXml(Reader):
         return Fit.CERTAIN if head.lstrip().startswith("<") and "<collection" in head else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
-        for line, _, content in elements(piece, _OPENING, "collection"):
+        for line, _, content in elements(piece, ["document"], "collection"):
             try:
                 yield _record(_part(parsed(content)), piece.source, line)
             except (ParseError, ValueError, RecursionError) as error:

@@ -12,7 +12,6 @@ from annotator_bioner.formats.inline import text_of
 from annotator_bioner.formats.markup import elements, not_well_formed, parsed
 from annotator_bioner.formats.sections import add_section, section_name
 
-_OPENING = re.compile(r"<(article)(?:\s[^<>]*)?>")
 _PASSAGES = ("p", "title", "tr", "term", "disp-formula", "preformat")
 _NAMED = {
     "abstract": "abstract", "trans-abstract": "abstract",
@@ -41,11 +40,13 @@ class Jats(Reader):
     gives_way = True
 
     def fit(self, head: str, suffix: str) -> Fit:
-        is_jats = head.lstrip().startswith("<") and _OPENING.search(head) and re.search(r"<article-meta[>\s]", head)
+        is_jats = head.lstrip().startswith("<") and all(
+            re.search(rf"<{one}[>\s]", head) for one in ("article", "article-meta")
+        )
         return Fit.CERTAIN if is_jats else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
-        for line, tag, content in elements(piece, _OPENING, "pmc-articleset", "OAI-PMH", "article"):
+        for line, tag, content in elements(piece, ["article"], "pmc-articleset", "OAI-PMH", "article"):
             try:
                 yield _record(parsed(_with_named_characters(f"{tag}{content}</article>"))[0], piece.source, line)
             except ParseError as error:

@@ -4,7 +4,7 @@ A document's prologue never reaches the parser, so no DTD is fetched and no decl
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from xml.etree import ElementTree
 
@@ -21,13 +21,14 @@ def _plainly(match: re.Match[str]) -> str:
     return match[1].replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
 
-def elements(piece: Piece, opening: re.Pattern[str], *roots: str) -> Iterator[tuple[int, str, str]]:
-    """The line, the opening tag and the content of each element that the pattern opens; its group 1 is the name."""
+def elements(piece: Piece, names: Sequence[str], *roots: str) -> Iterator[tuple[int, str, str]]:
+    """The line, the opening tag and the content of each element that has one of these names."""
     text = _HIDDEN.sub(_plainly, piece.text) if _DECLARATION.search(piece.text) else piece.text
     if piece.last and not any(re.search(rf"(</{root}\s*>|<{root}\s*/>)\s*\Z", text[-1000:]) for root in roots):
         root = next((one for one in roots if f"<{one}" in piece.head), roots[0])
         raise DataError(f"{piece.source}: the file is cut short, since it does not end in </{root}>; fetch it again")
-    line, reached, matches = piece.line, 0, list(opening.finditer(text))
+    line, reached = piece.line, 0
+    matches = sorted((one for name in names for one in _openings(text, name)), key=lambda one: one.start())
     for match, limit in zip(matches, [*(one.start() for one in matches[1:]), len(text)], strict=False):
         line, reached = line + text.count("\n", reached, match.start()), match.start()
         end = text.rfind(f"</{match[1]}", match.end(), limit)
@@ -40,19 +41,25 @@ def elements(piece: Piece, opening: re.Pattern[str], *roots: str) -> Iterator[tu
 
 def children(text: str, name: str) -> Iterator[tuple[str, str]]:
     """The attributes and the content of each element with this name. It must not hold another of that name."""
-    at, opening = 0, _opening(name)
-    while found := opening.search(text, at):
-        attributes, at = found[1] or "", found.end()
-        if attributes.endswith("/"):
-            continue
-        if (at := text.find(f"</{name}>", at)) < 0:
-            raise ElementTree.ParseError(f"<{name}> is not closed")
-        yield attributes, text[found.end() : at]
+    end = 0
+    for found in _openings(text, name):
+        if found.start() >= end and not found[0].endswith("/>"):
+            if (end := text.find(f"</{name}>", found.end())) < 0:
+                raise ElementTree.ParseError(f"<{name}> is not closed")
+            yield found[2] or "", text[found.end() : end]
+
+
+def _openings(text: str, name: str) -> Iterator[re.Match[str]]:
+    """`str.find` skips most characters, where a pattern's own search would stop at every tag."""
+    at, start, pattern = -1, f"<{name}", _opening(name)
+    while (at := text.find(start, at + 1)) >= 0:
+        if found := pattern.match(text, at):
+            yield found
 
 
 @cache
 def _opening(name: str) -> re.Pattern[str]:
-    return re.compile(rf"<{name}(\s[^<>]*)?>")
+    return re.compile(rf"<({name})(\s[^<>]*|/)?>")
 
 
 def parsed(content: str) -> ElementTree.Element:

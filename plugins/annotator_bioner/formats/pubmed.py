@@ -12,7 +12,7 @@ from annotator_bioner.formats.inline import plain_text
 from annotator_bioner.formats.markup import children, elements, not_well_formed
 
 _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "BookDocumentSet")
-_OPENING = re.compile(r"<(PubmedArticle|BookDocument|DeleteCitation|DeleteDocument)(?:\s[^<>]*|/)?>")
+_RECORDS = ("PubmedArticle", "BookDocument", "DeleteCitation", "DeleteDocument")
 _VERSION = re.compile(r"Version\s*=\s*[\"'](\d{1,9})")
 _ENGLISH = re.compile(r"Language\s*=\s*[\"']eng")
 _OTHER_ID = re.compile(r"IdType\s*=\s*[\"'](doi|pmc)[\"'][^<>]*>([^<]*)")
@@ -32,7 +32,7 @@ class PubMed(Reader):
         return Fit.CERTAIN if head.lstrip().startswith("<") and any(f"<{one}" in head for one in _ROOTS) else Fit.NONE
 
     def parse(self, piece: Piece) -> Iterator[Record | Note]:
-        for line, tag, content in elements(piece, _OPENING, *_ROOTS):
+        for line, tag, content in elements(piece, _RECORDS, *_ROOTS):
             record = Record("", "", source=piece.source, line=line)
             try:
                 if tag.startswith("<Delete"):
@@ -77,15 +77,24 @@ def _passages(abstract: str) -> list[str]:
 def _attributes(article: str) -> dict[str, Any]:
     _, date = next(children(article, "PubDate"), ("", ""))
     _, journal = next(children(article, "Journal"), ("", ""))
-    ids = {kind: plain_text(one) for kind, one in _OTHER_ID.findall(article) if one.strip()}
+    ids = {kind: plain_text(one) for kind, one in _all(_OTHER_ID, "IdType", article) if one.strip()}
     year, name = _first(date, "Year", "MedlineDate"), _first(journal, "Title", "ISOAbbreviation")
     cited = citation(
         {"year": year, "journal": name or _first(article, "BookTitle"), "doi": ids.get("doi"), "pmcid": ids.get("pmc")}
     )
-    for key, pattern in (("publication_types", _PUBLICATION_TYPE), ("mesh", _MESH)):
-        if found := pattern.findall(article):
+    types, headings = _all(_PUBLICATION_TYPE, "<PublicationType", article), _all(_MESH, "<DescriptorName", article)
+    for key, found in (("publication_types", types), ("mesh", headings)):
+        if found:
             cited[key] = list(dict.fromkeys(map(_term, found)))
     return cited
+
+
+def _all(pattern: re.Pattern[str], start: str, article: str) -> list[Any]:
+    """For a pattern that has this start and ends in an element's text. It searches only where that start occurs."""
+    if (first := article.find(start)) < 0:
+        return []
+    end = article.find("<", article.rfind(start) + 1)
+    return pattern.findall(article, first, end if end >= 0 else len(article))
 
 
 @lru_cache(1 << 16)
