@@ -7,6 +7,7 @@ Vectors are stored as the rows of a C-contiguous float32 array of shape (rows, L
 Numba's disk cache does not notice edits to this file: delete `__pycache__` after one.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -218,9 +219,9 @@ def copy(source: Floats, source_row: int, target: Floats, target_row: int, count
 
 def empty(*shape: int) -> Floats:
     """A float32 array that starts on a cache line, so that no vector straddles two. Called from Python."""
-    size = int(np.prod(shape))
+    size = int(math.prod(shape))
     buffer = np.empty(size + 16, np.float32)
-    start = -buffer.ctypes.data % 64 // 4
+    start = -buffer.__array_interface__["data"][0] % 64 // 4
     return buffer[start : start + size].reshape(shape)
 
 

@@ -4,7 +4,9 @@ The decoder maximises a product of posteriors over all positions. On a long prot
 it will put in a helix that the model does not believe in, only to get from one side to the other.
 """
 
+from dataclasses import replace
 from itertools import pairwise
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -15,6 +17,7 @@ from annotator_membrane.topology import CLASSES, LABELS, class_of
 SURE = 0.9  # With so much of the rough estimate, a class needs no exact sum.
 PHANTOM = 0.1  # A helix with a lower mean posterior is taken out, if some topology does without it.
 _LABELS_OF = {"GLOB": "IO", "SP": "SIO", "TM": "IOM", "SP+TM": "SIOM", "BETA": LABELS}
+_CHANCES = WeakKeyDictionary[Lattice, Floats]()  # Decoding and annotating both need them.
 
 
 def within_likeliest_class(decoded: Decoded, decoder: str, curves: Floats | None = None) -> Decoded:
@@ -36,10 +39,11 @@ def within_likeliest_class(decoded: Decoded, decoder: str, curves: Floats | None
 
 def class_chances(decoded: Decoded, curves: Floats | None) -> Floats:
     """`[protein, class]`, through a model's calibration if it has one. The class is chosen by what is stated of it."""
-    lattice = decoded.lattice
-    raw = confidence.of_classes(confidence.by_label(lattice.graph.labels, decoded.posteriors), lattice.bounds[:-1])
-    if len(doubtful := np.flatnonzero((raw.max(axis=1) < SURE) & (decoded.log_z > -np.inf))):
-        raw[doubtful] = class_probabilities(lattice.only(doubtful), decoded.log_z[doubtful])
+    if (raw := _CHANCES.get(lattice := decoded.lattice)) is None:
+        raw = confidence.of_classes(confidence.by_label(lattice.graph.labels, decoded.posteriors), lattice.bounds[:-1])
+        if len(doubtful := np.flatnonzero((raw.max(axis=1) < SURE) & (decoded.log_z > -np.inf))):
+            raw[doubtful] = class_probabilities(lattice.only(doubtful), decoded.log_z[doubtful])
+        _CHANCES[lattice] = raw
     curve = np.tile(len(LABELS) + np.arange(len(CLASSES)), len(raw))
     return confidence.calibrated(raw.ravel(), curve, curves).reshape(raw.shape)
 
@@ -51,14 +55,17 @@ def class_probabilities(lattice: Lattice, log_z: Floats) -> Floats:
     Of each sum, the fraction with a helix is taken to be the posterior of the surest helix residue. The exact
     fraction would add up all the faint chances along a long protein, and ask for a helix that has no place.
     """
-    graph, firsts, by_class = lattice.graph, lattice.bounds[:-1], dict[str, Floats]()
-    for soluble, helical, first_labels in (("GLOB", "TM", "IOMP"), ("SP", "SP+TM", "S")):
-        allowed = np.tile(_among(graph.labels, _LABELS_OF[helical] + "P"), (len(lattice.scores), 1))
-        allowed[firsts] = _among(graph.labels, first_labels)
-        sums = lattice.masked(allowed).marginals(graph.label, len(graph.labels))
-        helix = np.maximum.reduceat(confidence.by_label(graph.labels, sums.posteriors)["M"], firsts)
-        total = np.exp(sums.log_z - log_z)
-        by_class |= {soluble: total * (1 - helix), helical: total * helix}
+    # The doubtful proteins are few, so both sums go side by side in one lattice.
+    graph, rows, bounds = lattice.graph, np.tile(np.arange(lattice.bounds[-1]), 2), lattice.bounds
+    bounds = np.append(bounds, bounds[-1] + bounds[1:])
+    allowed = np.repeat([_among(graph.labels, "IOMP"), _among(graph.labels, "SIOMP")], len(lattice.scores), axis=0)
+    allowed[bounds[len(log_z) : -1]] = _among(graph.labels, "S")
+    allowed &= True if lattice.allowed is None else lattice.allowed[rows]
+    twice = replace(lattice, scores=lattice.scores[rows], bounds=bounds, allowed=allowed)
+    sums = twice.marginals(graph.label, len(graph.labels))
+    helix = np.maximum.reduceat(confidence.by_label(graph.labels, sums.posteriors)["M"], bounds[:-1]).reshape(2, -1)
+    total = np.exp(sums.log_z.reshape(2, -1) - log_z)
+    by_class = dict(zip(("GLOB", "SP", "TM", "SP+TM"), [*total * (1 - helix), *total * helix], strict=True))
     by_class["BETA"] = 1 - np.sum(list(by_class.values()), axis=0)
     return np.column_stack([by_class[name] for name in CLASSES])
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from annotator.plugin import Floats, Integers, attention, compiled, indices_in
 from annotator_proteins.alphabet import LETTERS
@@ -40,14 +41,14 @@ class Transformer:
         def centred(name: str) -> Dense:
             return Dense(_centred(weights[name]), _centred(weights[f"{name} bias"]))
 
-        def after_norm(norm: str, name: str) -> Dense:
-            matrix = weights[name]
-            return Dense(weights[norm][:, None] * matrix, weights[f"{norm} bias"] @ matrix + weights[f"{name} bias"])
+        def after_norm(norm: str, name: str, columns: Integers | slice = slice(None)) -> Dense:
+            matrix, bias = weights[name][:, columns], weights[f"{name} bias"][columns]
+            return Dense(weights[norm][:, None] * matrix, weights[f"{norm} bias"] @ matrix + bias)
 
         self._embedding = _centred(weights["embedding"])
         self._layers = [
             Layer(
-                after_norm(f"{layer} attention norm", f"{layer} attention"),
+                after_norm(f"{layer} attention norm", f"{layer} attention", _paired(self._embedding.shape[1])),
                 centred(f"{layer} mix"),
                 after_norm(f"{layer} feed norm", f"{layer} expand"),
                 centred(f"{layer} contract"),
@@ -60,13 +61,12 @@ class Transformer:
     def vectors(self, residues: str, places: Integers) -> Floats:
         """Those of the residues at these places. In the last layer, the others need only keys and values."""
         tokens = np.append(len(LETTERS), np.append(indices_in(LETTERS, residues), len(LETTERS) + 1))
-        hidden, angles = self._embedding[tokens], np.outer(np.arange(len(tokens)), FREQUENCIES).astype(np.float32)
-        cosines, sines = np.cos(angles), np.sin(angles)
+        hidden, width = self._embedding[tokens], self._embedding.shape[1]
+        turns = _turns(1 << len(tokens).bit_length(), width)[: len(tokens)]
         for number, layer in enumerate(self._layers):
             projected = layer.attention(_standardised(hidden)) if number else self._projected[tokens]
-            by_head = np.empty((3, hidden.shape[1] // HEAD, len(tokens), HEAD), np.float32)
-            _split_and_rotate(projected.reshape(len(tokens), 3, -1, HEAD), cosines, sines, by_head)
-            queries, keys, values = by_head
+            projected.view(np.complex64)[:, :width] *= turns
+            queries, keys, values = projected.reshape(len(tokens), 3, -1, HEAD).transpose(1, 2, 0, 3)
             if layer is self._layers[-1]:
                 hidden, queries = hidden[places + 1], queries[:, places + 1]
             hidden += layer.mix(attention(queries, keys, values).reshape(hidden.shape))
@@ -100,18 +100,17 @@ def _standardised(centred: Floats) -> Floats:
     return centred * (np.vecdot(centred, centred)[:, None] / centred.shape[1] + 1e-5) ** -0.5
 
 
-@compiled
-def _split_and_rotate(projected: Floats, cosines: Floats, sines: Floats, by_head: Floats) -> None:
-    """From `[token, queries keys values, head, dimension]`. Dimensions i and i + HEAD / 2 turn by the token's angle."""
-    for token in range(len(projected)):
-        for part in range(3):
-            for head in range(projected.shape[2]):
-                for first in range(HEAD // 2):
-                    x, y = projected[token, part, head, first], projected[token, part, head, first + HEAD // 2]
-                    if part < 2:
-                        cosine, sine = cosines[token, first], sines[token, first]
-                        x, y = x * cosine - y * sine, y * cosine + x * sine
-                    by_head[part, head, token, first], by_head[part, head, token, first + HEAD // 2] = x, y
+def _paired(width: int) -> Integers:
+    """An order of the queries, keys and values in which the two dimensions that turn together are a complex number."""
+    columns = np.arange(3 * width)
+    columns[: 2 * width] = columns[: 2 * width].reshape(-1, 2, HEAD // 2).mT.ravel()
+    return columns
+
+
+@cache
+def _turns(tokens: int, width: int) -> NDArray[np.complex64]:
+    """For each token, what its queries and keys are multiplied by."""
+    return np.tile(np.exp(1j * np.outer(np.arange(tokens), FREQUENCIES)).astype(np.complex64), 2 * width // HEAD)
 
 
 @compiled

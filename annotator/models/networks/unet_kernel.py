@@ -16,7 +16,7 @@ from annotator.lattice.jit import kernel
 from annotator.lattice.vectors import LANES, load, load_one, maximum, splat, store
 from annotator.models.networks.unet import AFTER, BEFORE, COARSE, POOL, Layers
 
-ROWS = 1000  # Positions that go through the layers together, so that they stay in the CPU's cache.
+ROWS = 2000  # Positions that go through the layers together, so that they stay in the CPU's cache.
 LONGEST = 4096 * POOL
 REACH = POOL * (sum(COARSE) + 1 + sum(BEFORE) + sum(AFTER))  # More than a score can see, in whole pools.
 TILE = 6  # Rows whose sums are in registers at once. More would not fit those of AVX2.
@@ -123,7 +123,7 @@ def _add_layer(
         count, end = -(-length // pooled), target_bounds[sequence + 1]
         rows = count + 2 * MARGIN
         for slab in range(slabs_in):
-            for row in range(-MARGIN, count + MARGIN):
+            for row in range(-dilation, count + dilation + TILE):
                 total = splat(0.0)
                 for own in range(max(row * pooled, 0), min((row + 1) * pooled, length)):
                     total = total + maximum(load(source, (start + own) * slabs_in + slab), splat(0.0))
@@ -132,7 +132,10 @@ def _add_layer(
             for row in range(0, count, TILE):
                 a = b = c = d = e = f = load(bias, slab)
                 for tap in range(taps):
-                    first = MARGIN + row + (tap - taps // 2) * dilation
+                    offset = (tap - taps // 2) * dilation
+                    if row + offset >= count or count + offset <= 0:  # It would see only zeros.
+                        continue
+                    first = MARGIN + row + offset
                     for half in range(halves):
                         at = ((half >> 1) * rows + first) * LANES + (half & 1) * HALF
                         for index in range(HALF):
