@@ -18,7 +18,7 @@ from annotator.errors import AnnotatorError, UsageError, machine_error
 
 _COMMANDS = (
     "annotate", "merge", "convert", "report", "plot", "train", "evaluate", "crossvalidate", "grammar", "model",
-    "plugins",
+    "plugins", "compile",
 )  # fmt: skip
 
 

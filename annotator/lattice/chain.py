@@ -5,20 +5,30 @@ its row. So the results are those of the whole lattice, and memory is that of on
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
 from functools import cached_property
 from math import isqrt
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from annotator.arrays import Floats, Integers, native
+from annotator.arrays import Flags, Floats, Integers, native
 from annotator.lattice.graph import Graph
-from annotator.lattice.lattice import Expectations, Lattice
 
 WINDOW = 1 << 16
 TABLE_CELLS = 1 << 21
-Source = Callable[[int, int], Lattice]  # The lattice of the positions low:high, as one sequence.
+
+
+class _Scored(Protocol):
+    """What a chain reads of a `Lattice`."""
+
+    @property
+    def graph(self) -> Graph: ...
+    @property
+    def weights(self) -> Floats: ...
+    @property
+    def scores(self) -> Floats: ...
+    @property
+    def allowed(self) -> Flags | None: ...
 
 
 class Paths(NamedTuple):
@@ -45,17 +55,14 @@ class _Traced(NamedTuple):
 
 
 class Chain:
-    def __init__(self, source: Source, length: int) -> None:
+    """`source(low, high)` gives the lattice of those positions, as one sequence."""
+
+    def __init__(self, source: Callable[[int, int], Any], length: int) -> None:
         self.source, self.length, self.bounds = source, length, np.array([0, length])
-        self._first = source(0, 1)
+        self._first: _Scored = source(0, 1)
         self.graph: Graph = self._first.graph
         self.windows = self._cut(ranks=1)
         self._posteriors_at_end: dict[int, Floats] = {}  # By window, those of the states at its last position.
-
-    @classmethod
-    def of(cls, lattice: Lattice, sequence: int) -> "Chain":
-        start, end = lattice.bounds[sequence : sequence + 2].tolist()
-        return cls(lambda low, high: lattice.part(start + low, start + high), end - start)
 
     def _cut(self, ranks: int) -> list[tuple[int, int]]:
         fitting = max(TABLE_CELLS // (self.graph.states * ranks), isqrt(self.length))
@@ -79,7 +86,7 @@ class Chain:
         first = np.searchsorted(self.graph.target[self._order], np.arange(self.graph.states + 2))
         return Into(native(first, np.uint32), native(self.graph.source[self._order], np.uint32), weights)
 
-    def _slots(self, lattice: Lattice) -> tuple[Integers, Floats]:
+    def _slots(self, lattice: _Scored) -> tuple[Integers, Floats]:
         """States with the same column and label share a slot."""
         if lattice.allowed is None:
             return native(self.graph.column, np.uint32), native(lattice.scores, np.float32)
@@ -88,7 +95,7 @@ class Chain:
         scores = np.where(lattice.allowed.take(kinds % labels, 1), lattice.scores.take(kinds // labels, 1), -np.inf)
         return native(slot, np.uint32), native(scores, np.float32)
 
-    def _tables(self, lattice: Lattice, is_log: bool, *before: Floats) -> Iterator[tuple[Floats, float]]:
+    def _tables(self, lattice: _Scored, is_log: bool, *before: Floats) -> Iterator[tuple[Floats, float]]:
         """The window's table from each row, with the logarithm of its scale. A second row is for the upper bound."""
         from annotator.lattice import chain_kernels as kernels
 
@@ -148,7 +155,7 @@ class Chain:
         [(table, _)] = self._tables(self.source(*self.windows[last]), True, self._forward.rows[last])
         return self.windows[last][0] + int(np.count_nonzero(table[1:].max(axis=1) > -np.inf))
 
-    def _table(self, index: int, lattice: Lattice | None = None) -> Floats:
+    def _table(self, index: int, lattice: _Scored | None = None) -> Floats:
         lattice = lattice or self.source(*self.windows[index])
         return next(self._tables(lattice, self._forward.is_log, self._forward.rows[index]))[0]
 
@@ -164,7 +171,7 @@ class Chain:
         return earlier, posteriors
 
     def marginals(
-        self, index: int, group: Integers, groups: int, lattice: Lattice | None = None
+        self, index: int, group: Integers, groups: int, lattice: _Scored | None = None
     ) -> tuple[Floats, Floats]:
         """A window's `posteriors[position, group]` and arc counts. It is quickest to ask from the last to the first.
 
@@ -270,24 +277,3 @@ class Posteriors:
     @property
     def T(self) -> Floats:
         return self._whole.T
-
-
-@dataclass(frozen=True)
-class Link:
-    """Makes a window's lattice give its share of the whole sequence's expectations, so that any kind trains on it.
-
-    Attributes:
-        free, clamped: The chains without and with the known labels.
-        core: The window's own positions in the lattice. The rest are there for the encoders to see.
-    """
-
-    free: Chain
-    clamped: Chain
-    index: int
-    core: slice
-
-    def expectations(self, lattice: Lattice) -> Expectations:
-        chain, graph = self.free if lattice.allowed is None else self.clamped, lattice.graph
-        own, columns = replace(lattice, link=None).part(self.core.start, self.core.stop), np.zeros_like(lattice.scores)
-        columns[self.core], counts = chain.marginals(self.index, graph.column, graph.columns, own)
-        return Expectations(0.0 if self.index else chain.log_z, graph.rule_counts(counts), columns)

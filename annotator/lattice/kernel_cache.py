@@ -3,11 +3,21 @@
 Numba by itself ignores a folder that it cannot write to.
 """
 
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from numba.core import caching
+
+# Numba knows a kernel by its own file alone, and would keep it when the helpers that it was built from have changed.
+_HELPERS = [zlib.crc32(Path(__file__).with_name(f"{name}.py").read_bytes()) for name in ("jit", "lanes", "vectors")]
+
+
+class _Cache(caching.FunctionCache):
+    def _index_key(self, signature: Any, generator: Any) -> Any:
+        return (*super()._index_key(signature, generator), *_HELPERS)
 
 
 class _InstalledLocator(caching.InTreeCacheLocator):
@@ -19,7 +29,7 @@ class _InstalledFiles(caching.CompileResultCacheImpl):
     _locator_classes = (_InstalledLocator,)
 
 
-class _InstalledCache(caching.FunctionCache):
+class _InstalledCache(_Cache):
     _impl_class = _InstalledFiles
 
 
@@ -29,7 +39,7 @@ class KernelCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         self._writable = self._installed = caching.NullCache()
         with suppress(RuntimeError):  # No folder is writable.
-            self._writable = caching.FunctionCache(function)
+            self._writable = _Cache(function)
         with suppress(RuntimeError):  # The function has no file.
             self._installed = _InstalledCache(function)
 
@@ -42,3 +52,10 @@ class KernelCache(caching.NullCache):
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         self._writable.save_overload(signature, compiled)
+
+
+def writable_place() -> str | None:
+    """Where newly compiled kernels go, in words for the user."""
+    if (path := KernelCache(writable_place).cache_path) is None:
+        return None
+    return "the installation" if Path(path).name == "__pycache__" else f"{Path(path).parent}, for this user"

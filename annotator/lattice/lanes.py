@@ -116,7 +116,7 @@ def gather(emissions: Emissions, start: Integers, length: Integers, position: in
 
 
 @helper
-def running_at(position: int, length: Integers) -> int:
+def running_at(position: int, length: Integers) -> Any:
     """How many lanes have this position. They are the first ones."""
     lanes = len(length)
     while lanes and length[np.uint64(lanes - 1)] <= position:

@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import isqrt
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from annotator.arrays import Flags, Floats, Integers, bounds_of, native, ranges
+from annotator.lattice.chain import Chain
 from annotator.lattice.graph import Graph
-
-if TYPE_CHECKING:
-    from annotator.lattice.chain import Chain
 
 PLAIN_TABLE_CELLS = 1 << 20
 LONGEST_IN_LANES = 50_000  # A longer sequence would have few others beside it, so a `Chain` is quicker.
@@ -87,6 +85,10 @@ class Lattice:
         allowed = None if self.allowed is None else self.allowed[low:high]
         return replace(self, scores=self.scores[low:high], bounds=np.array([0, high - low]), allowed=allowed)
 
+    def chain(self, sequence: int) -> Chain:
+        start, end = self.bounds[sequence : sequence + 2].tolist()
+        return Chain(lambda low, high: self.part(start + low, start + high), end - start)
+
     def positions_of(self, sequences: Integers) -> Integers:
         return ranges(self.bounds[sequences], np.diff(self.bounds)[sequences])
 
@@ -111,12 +113,10 @@ class Lattice:
             path[self.bounds[index] : self.bounds[index + 1]] = states[0] if len(states) else -1
         return path
 
-    def _chains(self) -> Iterator[tuple[int, "Chain"]]:
+    def _chains(self) -> Iterator[tuple[int, Chain]]:
         """The sequences that the lanes leave out."""
-        from annotator.lattice.chain import Chain
-
         long = np.flatnonzero(np.diff(self.bounds) > LONGEST_IN_LANES).tolist()
-        return ((index, Chain.of(self, index)) for index in long)
+        return ((index, self.chain(index)) for index in long)
 
     def marginals(self, group: Integers, groups: int, count_arcs: bool = False) -> Marginals:
         """Forward-backward, with the posteriors of states summed into `groups` columns by `group[state]`."""

@@ -4,7 +4,6 @@ Numba vectorises a loop over lanes only when it is long (64 or more), and then k
 memory. LLVM's own vector type has neither cost, and LLVM maps it to whatever the CPU has.
 
 Vectors are stored as the rows of a C-contiguous float32 array of shape (rows, LANES). Nothing checks bounds.
-Numba's disk cache does not notice edits to this file: delete `__pycache__` after one.
 """
 
 import math

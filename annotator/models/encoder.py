@@ -33,12 +33,14 @@ class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     Attributes:
         cost: How many times smaller a shard must be, so that it does not take minutes.
         reads_observations: It reads the slot OBSERVATIONS, of records that have numbers or words and no letters.
+        ignores_headers: As a task's: `encode` reads no record's id or description.
     """
 
     name: ClassVar[str]
     options: ClassVar[tuple[Option, ...]] = ()
     cost: ClassVar[int] = 1
     reads_observations: ClassVar[bool] = False
+    ignores_headers: ClassVar[bool] = False
 
     @property
     def width(self) -> int:

@@ -12,8 +12,8 @@ from annotator.arrays import Flags, Floats, Integers, bounds_of
 from annotator.batch import Batch
 from annotator.errors import UsageError
 from annotator.grammar.compiler import Grammar
-from annotator.lattice.chain import Link
 from annotator.lattice.lattice import Lattice
+from annotator.lattice.link import Link
 from annotator.models.barring import barred
 from annotator.models.encoder import Encoder, Features
 from annotator.models.tables import Table
@@ -124,10 +124,6 @@ class Labeller(ABC):
             name: Table(tuple(map(str, range(len(one)))), tuple(map(str, range(one.shape[1]))), one, "weight")
             for name, one in matrices.items()
         }
-
-    def training_notes(self) -> dict[str, str]:
-        """What a model's card should say of how this machine trains, beyond the options."""
-        return {}
 
     @classmethod
     def learns_unlabelled(cls, options: Options) -> bool:

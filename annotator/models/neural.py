@@ -1,13 +1,12 @@
 """A hidden neural network (Krogh and Riis 1999): a small network gives the lattice its scores.
 
-The loss is the GRHCRF's. The lattice kernels give its gradient by the scores, PyTorch takes that back through the
-network, and the encoders' own products are the first layer, so any task's features will do.
+The loss is the GRHCRF's. The lattice kernels give its gradient by the scores, the architecture takes that back through
+its layers, and the encoders' own products are the first layer, so any task's features will do.
 """
 
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -87,16 +86,12 @@ class Neural(Labeller):
         lattice = self.lattice(weights, examples.features, examples.bounds)
         return np.array([lattice.expectations().log_z - lattice.masked(examples.allowed).expectations().log_z])
 
-    def gradient(
-        self, member: Floats, examples: Examples, random: np.random.Generator, exact: bool = False
-    ) -> tuple[float, Floats]:
+    def gradient(self, member: Floats, examples: Examples, random: np.random.Generator) -> tuple[float, Floats]:
         """One member's loss on a minibatch, and its gradient."""
         layers = self._layers(member)
         inner = {name: layers[name] for name in self._inner_shapes}
         inputs, dropout = self._inputs(layers, examples.features), self.settings["dropout"]
-        scores, backward = self._architecture.differentiable_scores(
-            inner, inputs, examples.bounds, dropout, random, "float32" if exact else _precision()
-        )
+        scores, backward = self._architecture.differentiable_scores(inner, inputs, examples.bounds, dropout, random)
         lattice = self._lattice(layers["rules"], scores, examples.bounds, examples.features)
         free, clamped = lattice.expectations(), lattice.masked(examples.allowed).expectations()
         by_inputs, by_layer = backward(native(free.columns - clamped.columns, np.float32))
@@ -126,10 +121,6 @@ class Neural(Labeller):
         return self._started(point, np.random.default_rng(0))
 
     def _started(self, point: Floats, random: np.random.Generator) -> State:
-        if not find_spec("torch"):
-            raise UsageError(
-                "training a network needs the extra 'neural': in the source folder, pip install '.[neural]'"
-            )
         counts = {"steps": np.zeros(len(point), int), "seed": random.integers(1 << 62, size=len(point))}
         moments = {"mean": np.zeros_like(point), "square": np.zeros_like(point)}
         return {"point": point, "live": point, "objective": 0.0, **moments, **counts}
@@ -139,9 +130,6 @@ class Neural(Labeller):
         after = total.passes("learn", before, self.settings["noise"])
         objective = float(np.mean([member["objective"] for member in after]))
         return {key: np.array([member[key] for member in after]) for key in _OWN} | {"objective": objective}
-
-    def training_notes(self) -> dict[str, str]:
-        return {"precision": _precision()}
 
     def weights_of(self, state: State) -> Floats:
         return state["point"].ravel()
@@ -167,10 +155,3 @@ class Neural(Labeller):
             point += (AVERAGING + 1) / (steps + AVERAGING) * (live - point)
         moved = {"point": point, "live": live, "mean": mean, "square": square, "steps": steps}
         return moved | {"objective": objective, "seed": random.integers(1 << 62)}
-
-
-def _precision() -> str:
-    """That of training's products. bfloat16 is twice as fast, but only on a CPU that has instructions for it."""
-    import torch
-
-    return "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16", False) else "float32"

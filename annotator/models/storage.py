@@ -3,7 +3,7 @@
 import io
 import math
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -23,15 +23,20 @@ MOST_BYTES = 4 << 30
 
 @dataclass(frozen=True)
 class BundledModel:
-    """A model file that a plugin ships, under the name that `-m` takes."""
+    """A model file that a plugin ships, under the name that `-m` takes.
+
+    Attributes:
+        example: A sequence or text that takes it through its kernels. With one, `annotator compile` runs the model.
+    """
 
     name: str
     path: Path
+    example: str = ""
 
     @classmethod
-    def all_in(cls, folder: Path) -> list[Self]:
-        """Each .npz of the folder, named after its file."""
-        return [cls(path.stem, path) for path in sorted(folder.glob("*.npz"))]
+    def all_in(cls, folder: Path, examples: Mapping[str, str] | None = None) -> list[Self]:
+        """Each .npz of the folder, named after its file. The examples go by those names."""
+        return [cls(path.stem, path, (examples or {}).get(path.stem, "")) for path in sorted(folder.glob("*.npz"))]
 
 
 class StoredEncoder(msgspec.Struct):

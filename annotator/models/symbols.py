@@ -65,6 +65,7 @@ class Symbols(Encoder, frozen=True):
     """One indicator for each letter at each offset. A letter outside the alphabet is an even mix of all."""
 
     name = "symbols"
+    ignores_headers = True
     alphabet: str = ""
     window: Width = 1
 
@@ -142,6 +143,7 @@ class Place(Encoder, frozen=True):
     """Where a position is, counted from the start in steps. The last indicator covers all the rest."""
 
     name = "place"
+    ignores_headers = True
     steps: Annotated[int, Meta(ge=1, le=1000)] = 1
     step: Annotated[int, Meta(ge=1)] = 1
 

@@ -51,7 +51,7 @@ def _chains(labelled: Labelled) -> Iterator[tuple[int, Chain]]:
             f"the task '{labelled.model.task.name}' cuts a record into several sequences, each with its paths"
         )
     for sequence in np.flatnonzero((np.diff(batch.bounds) > 0) & (labelled.decoded.log_z > -np.inf)).tolist():
-        yield sequence, lattice if isinstance(lattice, Chain) else Chain.of(lattice, sequence)
+        yield sequence, lattice if isinstance(lattice, Chain) else lattice.chain(sequence)
 
 
 def _described(labelled: Labelled, found: dict[int, Paths]) -> Iterator[tuple[int, StatePath]]:

@@ -1,6 +1,7 @@
 """The one way of a record through the models. Annotation, evaluation, training and indexing all take it."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, cast
 
@@ -14,6 +15,7 @@ from annotator.loading import bundled_model
 from annotator.options import Option, Options, files_named, resolve
 from annotator.pipeline.choice import providers_of, replaced
 from annotator.pipeline.constraints import Constraints
+from annotator.pipeline.copies import copy_key, labels_copies_alike, result_of_copy
 from annotator.pipeline.findings import Findings, given_annotations
 from annotator.pipeline.labelling import Labelled, groups, label
 from annotator.pipeline.paths import add_paths
@@ -131,15 +133,25 @@ class Pipeline:
 
     def results(self, records: Sequence[Record]) -> Iterator[tuple[int, Result | Note]]:
         """Each record's index, with its result or the note that rejects it. They come in no particular order."""
-        prepared = []
+        alike: dict[Hashable, list[int]] = {}
+        has_copies = all(map(labels_copies_alike, self.models)) and not self._wants_paths
         for index, record in enumerate(records):
             try:
                 self.prepare(record)
-                prepared.append(index)
             except RecordError as error:
                 yield index, record.note(str(error), error.position)
-        for places, group in self.groups([records[index] for index in prepared]):
-            yield from zip((prepared[place] for place in places), self._results(group), strict=True)
+            else:
+                is_free = has_copies and not (self._constraints and self._constraints.names(record))
+                alike.setdefault((is_free and copy_key(record, self.models)) or index, []).append(index)
+        copies = list(alike.values())
+        for places, _ in self.groups([records[first] for first, *_ in copies]):
+            indices = [copies[place] for place in places]
+            outcomes = self._results([[records[index] for index in own] for own in indices])
+            yield from zip(chain.from_iterable(indices), outcomes, strict=True)
+
+    @property
+    def _wants_paths(self) -> bool:
+        return bool(self.options.get("best_paths") or self.options.get("sampled_paths"))
 
     def groups(self, records: Sequence[Record]) -> Iterator[tuple[list[int], list[Record]]]:
         """The records that `label` should take together, with their indices."""
@@ -207,29 +219,40 @@ class Pipeline:
             for model in self._required:
                 findings.put_on_records(model)
 
-    def _results(self, records: list[Record]) -> list[Result | Note]:
-        results = [blank_result(record, self.asked[0].task.content, self.tasks) for record in records]
-        notes: dict[int, Note] = {}
-        for labelled in self.label(records):
-            model = labelled.model
-            for index, position in labelled.dead_ends.items():
-                notes.setdefault(index, self._dead_end(records[index], model, position))
-            if model in self.asked:
-                has_rivals = sum(other.task.name == model.task.name for other in self.asked) > 1
-                add_annotations(results, labelled, has_rivals)
-                if self._posteriors:
-                    add_posteriors(results, labelled, has_rivals)
-                if self.options.get("best_paths") or self.options.get("sampled_paths"):
-                    add_paths(results, labelled, model.name if has_rivals else model.task.name, self.options)
-        for record, result in zip(records, results, strict=True):
-            from_bins_to_bases(result, record)
+    def _results(self, copies: list[list[Record]]) -> list[Result | Note]:
+        """For the records of all the lists, end to end. The first of each is labelled for them all."""
+        labelled, dead_ends = self._labelled([first for first, *_ in copies])
+        records, results = list(chain.from_iterable(copies)), list[Result]()
+        for (_, *others), result in zip(copies, labelled, strict=True):
+            results += [result, *(result_of_copy(result, one) for one in others)]
         for step in self.steps:
             step.apply(records, results)
             for result in results:
                 result.features.sort(key=lambda feature: feature.start)
         for result in results:
             add_sections(result)
-        return [notes.get(index, result) for index, result in enumerate(results)]
+        ends = (dead_ends.get(index) for index, own in enumerate(copies) for _ in own)
+        outcomes = zip(records, results, ends, strict=True)
+        return [self._dead_end(record, *end) if end else result for record, result, end in outcomes]
+
+    def _labelled(self, records: list[Record]) -> tuple[list[Result], dict[int, tuple[Model, int]]]:
+        """The models' results. By each record that has no legal path, the first such model, and where its paths end."""
+        results = [blank_result(record, self.asked[0].task.content, self.tasks) for record in records]
+        dead_ends: dict[int, tuple[Model, int]] = {}
+        for labelled in self.label(records):
+            model = labelled.model
+            for index, position in labelled.dead_ends.items():
+                dead_ends.setdefault(index, (model, position))
+            if model in self.asked:
+                has_rivals = sum(other.task.name == model.task.name for other in self.asked) > 1
+                add_annotations(results, labelled, has_rivals)
+                if self._posteriors:
+                    add_posteriors(results, labelled, has_rivals)
+                if self._wants_paths:
+                    add_paths(results, labelled, model.name if has_rivals else model.task.name, self.options)
+        for record, result in zip(records, results, strict=True):
+            from_bins_to_bases(result, record)
+        return results, dead_ends
 
     def _dead_end(self, record: Record, model: Model, position: int) -> Note:
         cause = "meets its constraints" if self._constraints and self._constraints.names(record) else "fits it"

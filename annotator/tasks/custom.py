@@ -25,6 +25,7 @@ def label_letters(count: int) -> list[str]:
 
 class Custom(LetterTask):
     name = "custom"
+    ignores_headers = True
     options = (*LetterTask.options, EMISSIONS, STATES)
 
     def label_of(self, feature: Feature, record: Record) -> str | None:

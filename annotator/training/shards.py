@@ -11,8 +11,8 @@ from annotator.arrays import Flags, Floats
 from annotator.batch import Batch
 from annotator.cluster.pool import Pool
 from annotator.errors import DataError
-from annotator.lattice.chain import Link
 from annotator.lattice.lattice import Lattice
+from annotator.lattice.link import Link
 from annotator.models.encoder import DenseWindow, Features, Window
 from annotator.models.labeller import Encoded, Examples, Labeller, State
 from annotator.options import Options

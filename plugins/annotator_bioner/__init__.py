@@ -14,6 +14,8 @@ from annotator_bioner.own_terms import OwnTerms
 from annotator_bioner.search import commands
 from annotator_bioner.task import BioNer
 
+SENTENCE = "Tumor necrosis factor (TNF) is raised in patients with rheumatoid arthritis."
+
 
 @hookimpl
 def annotator_tasks() -> list[Task | type[Step]]:
@@ -27,7 +29,7 @@ def annotator_encoders() -> list[type[Encoder]]:
 
 @hookimpl
 def annotator_models() -> list[type[Labeller] | BundledModel]:
-    return [SVM, Dictionary, *BundledModel.all_in(Path(__file__).with_name("models"))]
+    return [SVM, Dictionary, *BundledModel.all_in(Path(__file__).with_name("models"), {"biomed": SENTENCE})]
 
 
 @hookimpl

@@ -13,6 +13,10 @@ from annotator_disulfide.surroundings import Neighbour, Surroundings
 from annotator_disulfide.targeting import Targeting
 from annotator_disulfide.task import Disulfide
 
+PROINSULIN = (  # Human, with its signal peptide: UniProt P01308.
+    "MALWMRLLPLLALLALWGPDPAAAFVNQHLCGSHLVEALYLVCGERGFFYTPKTRREAEDLQVGQVELGGGPGAGSLQPLALEGSLQKRGIVEQCCTSICSLYQLENYCN"
+)
+
 
 @hookimpl
 def annotator_tasks() -> list[Task]:
@@ -26,7 +30,7 @@ def annotator_encoders() -> list[type[Encoder]]:
 
 @hookimpl
 def annotator_models() -> list[BundledModel]:
-    return BundledModel.all_in(Path(__file__).with_name("models"))
+    return BundledModel.all_in(Path(__file__).with_name("models"), {"disulfide": PROINSULIN})
 
 
 @hookimpl

@@ -17,6 +17,7 @@ class Vectors(Encoder, frozen=True):
         whole: The proteins are full-length, with their targeting signals and their membrane annotation.
     """
 
+    ignores_headers = True
     whole: bool = True
 
     def vectors(self, batch: Batch, chains: Chains) -> list[Floats]:

@@ -72,6 +72,7 @@ _GIVEN = Slot[Location | None]("given location")  # Every record has it under `-
 
 class Localisation(Task):
     name = "localisation"
+    ignores_headers = True
     default_model = "localisation"
     options = (
         *PROTEIN_OPTIONS,

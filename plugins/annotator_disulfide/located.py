@@ -12,6 +12,7 @@ class Located(Encoder, frozen=True):
     """At each position, the distribution of its protein over PLACES. It is even where nothing was predicted."""
 
     name = "located"
+    ignores_headers = True
 
     @property
     def width(self) -> int:

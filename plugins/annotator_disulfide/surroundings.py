@@ -51,6 +51,7 @@ class Neighbour(Encoder, frozen=True):
     """The residue, or the row of the profile, at one offset from a cysteine. It is a distribution, as an HMM needs."""
 
     name = "cysteine-neighbour"
+    ignores_headers = True
     options = (PROFILES,)
     offset: int = 0
     profile: bool = False

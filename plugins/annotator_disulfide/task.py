@@ -29,6 +29,7 @@ from annotator.plugin import (
     UsageError,
     Wording,
     code_points,
+    need_extra,
     segment_measures,
 )
 from annotator_disulfide import pairing
@@ -59,6 +60,7 @@ MOST_CYSTEINES = 30_000  # Each takes 10 KB while it is scored. Titin has 513.
 
 class Disulfide(Task):
     name = "disulfide"
+    ignores_headers = True
     default_model = "disulfide"
     options = (*PROTEIN_OPTIONS, MATURE, LOCALISED, EFFORT, LANGUAGE_MODEL, *ENCODER_OPTIONS)
     training_shard = 400_000
@@ -108,6 +110,8 @@ class Disulfide(Task):
             raise DataError("the task 'disulfide' has the labels F and B, in that order")
 
     def encoders(self, options: Options, kind: type[Labeller]) -> list[Encoder]:
+        if kind.is_network and not options["mature"]:
+            need_extra("neural", "training the network that pairs cysteines", "torch")
         profile = bool(options["profiles"])
         encoders: list[Encoder] = [Esm.of(options, kind, whole=True)] if options["esm"] else []
         encoders += [Neighbour(offset, profile) for offset in range(-4, 5) if profile or kind.generative]

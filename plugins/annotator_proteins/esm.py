@@ -97,6 +97,7 @@ class Esm(Encoder, frozen=True):
     """
 
     name = "esm"
+    ignores_headers = True
     options = ESM_OPTIONS
     cost = 25
     model: str

@@ -21,6 +21,7 @@ class LanguageModel(Encoder, frozen=True):
     """
 
     name = "language-model"
+    ignores_headers = True
     cost = 3
     weights: Literal["esm2-2-layers-1"] = "esm2-2-layers-1"
     on_demand: bool = False

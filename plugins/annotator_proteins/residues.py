@@ -38,6 +38,7 @@ class Residues(Encoder, frozen=True):
     """
 
     name = "residues"
+    ignores_headers = True
     window: Width = 1
     classes: bool = False
     bands: int = 0

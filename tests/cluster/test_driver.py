@@ -5,6 +5,7 @@ import re
 import resource
 import shutil
 import signal
+import subprocess
 import sys
 from pathlib import Path
 
@@ -71,18 +72,39 @@ def test_a_full_disk_keeps_the_finished_shards(bench):
     finishes_as_an_unbroken_run(bench)
 
 
-@pytest.mark.slow
-def test_a_read_only_installation_and_home(bench):
+def installed(bench):
+    """A copy of the engine that is also the home folder, and a function that makes it read-only."""
     site = bench.folder / "site"
     shutil.copytree(Path(annotator.__file__).parent, site / "annotator", ignore=shutil.ignore_patterns("__pycache__"))
-    for folder in (site, *(path for path in site.rglob("*") if path.is_dir())):
-        folder.chmod(0o555)
+
+    def freeze():
+        for folder in (site, *(path for path in site.rglob("*") if path.is_dir())):
+            folder.chmod(0o555)
+
     paths = f"{site}{os.pathsep}{bench.environment['PYTHONPATH']}"
     environment = {"PYTHONPATH": paths, "HOME": str(site), "XDG_CACHE_HOME": str(site), "NUMBA_CACHE_DIR": ""}
     # Without this capability, root too is bound by permissions.
     bound = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-    command = [*bound, sys.executable, "-m", "annotator"]
-    assert bench.annotate("-o", "out.gff3", "-j", 1, command=command, environment=environment)[0] == 0
-    assert not list(site.rglob("*.nbi"))
+    return site, freeze, [*bound, sys.executable, "-m", "annotator"], environment
+
+
+@pytest.mark.slow
+def test_a_read_only_installation_and_home(bench):
+    site, freeze, command, environment = installed(bench)
+    freeze()
+    status, said = bench.annotate("-o", "out.gff3", "-j", 1, command=command, environment=environment)
+    assert status == 0 and "compiling" in said and not list(site.rglob("*.nbi"))
     status, said = bench.annotate("-o", site / "out.gff3", command=command)
     assert status == 2 and "read-only" in said
+    refused = subprocess.run([*command, "compile"], cwd=bench.folder, env=os.environ | environment, capture_output=True)
+    assert refused.returncode == 1 and b"NUMBA_CACHE_DIR" in refused.stderr
+
+
+@pytest.mark.slow
+def test_a_read_only_installation_uses_what_was_compiled_in_it(bench):
+    _, freeze, command, environment = installed(bench)
+    subprocess.run([*command, "compile"], cwd=bench.folder, env=os.environ | environment, check=True)
+    freeze()
+    for more in ({}, {"NUMBA_CACHE_DIR": str(bench.folder / "empty")}):
+        status, said = bench.annotate("-o", "out.gff3", "-j", 1, command=command, environment=environment | more)
+        assert status == 0 and "compiling" not in said

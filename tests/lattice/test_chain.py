@@ -22,7 +22,7 @@ def tiny(request, monkeypatch):
     if request.param == "log":
         monkeypatch.setattr(Chain, "_scaled_forward", lambda self: None)
     lattices = tiny_lattices(25)
-    return [(one, at, Chain.of(one, at)) for one in lattices for at in np.flatnonzero(np.diff(one.bounds))]
+    return [(one, at, one.chain(at)) for one in lattices for at in np.flatnonzero(np.diff(one.bounds))]
 
 
 def test_sums(tiny):
@@ -67,7 +67,7 @@ def test_every_decoder_gives_what_the_whole_lattice_does(monkeypatch, decoder):
     monkeypatch.setattr(chains, "WINDOW", 64)
     random = np.random.default_rng(1)
     lattice = random_lattice(random, random_graph(random, 5, 40), [1000], closed=0.01)
-    whole, chained = decode(lattice, decoder), decode(Chain.of(lattice, 0), decoder)
+    whole, chained = decode(lattice, decoder), decode(lattice.chain(0), decoder)
     assert whole.log_z[0] > -np.inf and np.array_equal(whole.labels, chained.labels)
     assert_allclose(chained.posteriors[130:700], whole.posteriors[130:700], atol=1e-4)  # The whole one is in float32.
 
@@ -87,6 +87,6 @@ def test_a_branch_that_underflows_and_then_wins(monkeypatch):
     monkeypatch.setattr(chains, "WINDOW", 16)
     graph = graph_of([(2, 0), (2, 1), (0, 0), (1, 1), (0, 2), (1, 2)], [0, 1])
     scores = np.array([[0, -30.0]] * 100 + [[-31.0, 0]] * 100)
-    chain = Chain.of(Lattice(graph, np.zeros(6), scores, np.array([0, 200])), 0)
+    chain = Lattice(graph, np.zeros(6), scores, np.array([0, 200])).chain(0)
     assert chain.log_z == pytest.approx(-3000)
     assert_allclose(np.asarray(Posteriors(chain, graph.label, 2))[:, 1], 1)

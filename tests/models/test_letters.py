@@ -56,8 +56,6 @@ def likelihoods(model, texts):
 @pytest.mark.parametrize("kind", ["hmm", "grhcrf", "neural"])
 @pytest.mark.parametrize("decoder", ["viterbi", "label-viterbi", "posterior-viterbi"])
 def test_no_path_breaks_the_letters(kind, decoder):
-    if kind == "neural":
-        pytest.importorskip("torch")
     text = "".join(np.random.default_rng(0).choice(list("ATGN"), 3000, p=[0.33, 0.33, 0.3, 0.04]))
     [result] = annotator.annotate({"x": text}, models=untrained(kind), decoder=decoder, sampled_paths=3)
     features = [*result.features, *(one for path in result.sampled_paths["custom"] for one in path.features)]

@@ -45,8 +45,6 @@ def test_training(in_windows, kind, options):
 
 @pytest.mark.parametrize("kind", ["grhcrf", "neural"])
 def test_results_scores_and_constraints(in_windows, tmp_path, kind):
-    if kind == "neural":
-        pytest.importorskip("torch")
     model = annotator.train(RECORDS, "custom", kind, grammar=GRAMMAR, iterations=3, jobs=1)
     (constraints := tmp_path / "known.tsv").write_text("r0\t4000\t4200\tx\n")
 

@@ -11,7 +11,7 @@ import annotator
 from annotator.arrays import bounds_of
 from annotator.grammar.compiler import compile_grammar
 from annotator.models.labeller import Examples
-from annotator.models.networks import unet, unet_kernel
+from annotator.models.networks import unet, unet_gradient, unet_kernel
 from annotator.models.neural import Neural
 from annotator.models.symbols import Place, Symbols
 from annotator.tasks.custom import Custom
@@ -25,15 +25,49 @@ def random_problem(lengths):
     return layers, random.normal(size=(sum(lengths), 6)).astype(np.float32), bounds_of(lengths)
 
 
-@pytest.mark.parametrize("lengths", [[1], [3, 0, 4, 5], [700, 1, 2100, 64, 0]])
-def test_numpy_scores_as_pytorch_does(lengths):
-    pytest.importorskip("torch")
-    from annotator.models.networks import unet_torch
+def in_pytorch(layers, inputs):
+    """The equations of `unet`, for one sequence."""
+    from torch.nn.functional import conv1d, pad
 
+    def convolved(hidden, name, dilations):
+        for taps, bias, apart in zip(layers[name], layers[f"{name} bias"], dilations, strict=True):
+            hidden = hidden + conv1d(hidden.relu().T, taps.permute(2, 1, 0), bias, padding=apart, dilation=apart).T
+        return hidden
+
+    fine = convolved(inputs + layers["bias"], "before", unet.BEFORE)
+    means = pad(fine.relu(), (0, 0, 0, -len(fine) % unet.POOL)).unflatten(0, (-1, unet.POOL)).mean(dim=1)
+    context = convolved(means @ layers["down"], "coarse", unet.COARSE).relu() @ layers["up"]
+    fine = convolved(fine + context.repeat_interleave(unet.POOL, 0)[: len(fine)], "after", unet.AFTER)
+    return fine.relu() @ layers["out"] + layers["out bias"]
+
+
+@pytest.mark.parametrize("lengths", [[1], [3, 0, 4, 5], [700, 1, 2100, 64, 0]])
+def test_scores_and_gradients_are_those_of_pytorch(lengths):
+    torch = pytest.importorskip("torch")
     layers, inputs, bounds = random_problem(lengths)
-    expected, _ = unet_torch.scores(layers, inputs, bounds, 0, None, "float32")
-    # The two add in different orders.
-    assert_allclose(unet_kernel.scores(layers, inputs, bounds), expected, atol=1e-5 * abs(expected).max())
+    leaves = {name: torch.tensor(one, requires_grad=True) for name, one in {"inputs": inputs, **layers}.items()}
+    expected = torch.cat([in_pytorch(leaves, one) for one in leaves["inputs"].split(lengths) if len(one)])
+    by_scores = np.random.default_rng(1).normal(size=expected.shape).astype(np.float32)
+    expected.backward(torch.tensor(by_scores))
+    scores, backward = unet_gradient.scores(layers, inputs, bounds, 0, None)
+    by_inputs, by_layer = backward(by_scores)
+    pairs = [(one, expected.detach()) for one in (scores, unet_kernel.scores(layers, inputs, bounds))]
+    pairs += [(one, leaves[name].grad) for name, one in {"inputs": by_inputs, **by_layer}.items()]
+    for ours, theirs in pairs:
+        assert_allclose(ours, theirs, atol=2e-5 * float(abs(theirs).max()))  # They add in different orders.
+
+
+def test_the_gradient_under_dropout_matches_finite_differences():
+    layers, inputs, bounds = random_problem([40, 9])
+
+    def run(own):
+        return unet_gradient.scores(own, inputs, bounds, 0.3, np.random.default_rng(2))
+
+    scores, backward = run(layers)
+    for name, gradient in backward(np.ones_like(scores))[1].items():
+        move = gradient * np.float32(0.001 / np.linalg.norm(gradient))
+        up, down = (run(layers | {name: layers[name] + one})[0].sum(dtype=float) for one in (move, -move))
+        assert (up - down) / 2 == pytest.approx((gradient * move).sum(), rel=0.05), name  # Relu has kinks.
 
 
 def test_a_sequence_does_not_see_its_neighbours():
@@ -50,12 +84,11 @@ def test_windows_change_no_score_of_a_long_sequence(monkeypatch):
 
 
 def test_the_gradient_matches_finite_differences():
-    pytest.importorskip("torch")
     labeller = Neural(compile_grammar(HIDDEN_GRAMMAR), [Symbols("ABCD", 3), Place(2)], {"channels": 4, "dropout": 0})
     batch, random = Custom().split(labelled_records(3, 30, unknown=0.2)), np.random.default_rng(1)
     examples = Examples(labeller.encode(batch), batch.bounds, Custom().known_labels(batch, "xy"))
     weights = random.normal(0, 0.2, labeller.size).astype(np.float32)
-    loss, gradient = labeller.gradient(weights, examples, random, exact=True)
+    loss, gradient = labeller.gradient(weights, examples, random)
     assert loss == pytest.approx(labeller.loss(weights, examples)[0], abs=FLOAT32)
     for name in labeller._layers(weights):
         move = np.zeros_like(weights)
@@ -67,17 +100,17 @@ def test_the_gradient_matches_finite_differences():
 
 @pytest.mark.slow
 def test_members_on_workers_equal_those_of_one_process():
-    pytest.importorskip("torch")
     settings = {"members": 2, "channels": 4, "iterations": 2}
     here, there = (annotator.train(labelled_records(20), "custom", "neural", jobs=jobs, **settings) for jobs in (1, 2))
     assert_array_equal(here.weights, there.weights)
     assert not np.allclose(*here.labeller.arrays(here.weights)["members"])
 
 
-def test_a_stored_network_decodes_without_pytorch():
+def test_a_network_decodes_and_trains_without_pytorch():
     script = (
         "import sys, annotator; sys.modules['torch'] = None;"
-        f"print(annotator.annotate({{'a': 'AAAAAAAADDDDDDDD'}}, models={str(STORED / 'neural-1.npz')!r})[0].labels)"
+        f"print(annotator.annotate({{'a': 'AAAAAAAADDDDDDDD'}}, models={str(STORED / 'neural-1.npz')!r})[0].labels);"
+        "annotator.train([annotator.Record('a', 'AADD', labels='xxyy')], 'custom', 'neural', iterations=1, jobs=1)"
     )
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert printed == "{'custom': 'xxxxxxxxyyyyyyyy'}\n"

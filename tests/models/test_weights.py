@@ -54,8 +54,6 @@ def test_a_sparse_crf_is_as_good_as_crfsuites_and_its_file_has_no_zeros(tmp_path
 
 @pytest.mark.parametrize("kind", ["hmm", "memm", "crf", "crf2", "grhcrf", "neural"])
 def test_every_kind_goes_on_from_itself_and_can_be_shown(cli, kind):
-    if kind == "neural":
-        pytest.importorskip("torch")
     model = annotator.train(RECORDS, "custom", kind, grammar=HIDDEN_GRAMMAR, iterations=3, output="m.npz", jobs=1)
     assert np.array_equal(annotator.train(RECORDS, start_from="m.npz", iterations=0, jobs=1).weights, model.weights)
     assert not np.array_equal(annotator.train(RECORDS, start_from=model, iterations=1, jobs=1).weights, model.weights)

@@ -91,8 +91,6 @@ def test_the_tasks_conform(examples, topologies, texts, letters):
 
 @pytest.mark.parametrize("kind", plugins().kinds)
 def test_the_kinds_conform(kind, letters, texts):
-    if kind == "neural":
-        pytest.importorskip("torch")
     if plugins().kinds.plugin[kind] == "bio-ner":
         check_kind(kind, texts, "bio-ner", least_count=1)
     else:

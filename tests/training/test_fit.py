@@ -25,8 +25,6 @@ KINDS += [{"kind": "neural", "channels": 8, "members": 2, "learning_rate": 0.1}]
 
 def train(records=RECORDS, **options):
     defaults = {"kind": "grhcrf", "grammar": HIDDEN_GRAMMAR, "iterations": 8, "jobs": 1}
-    if options.get("kind") == "neural":
-        pytest.importorskip("torch")
     return annotator.train(records, "custom", **defaults | options)
 
 

@@ -1,15 +1,13 @@
 """The architectures that a model file may name. A released one never changes: a better one gets a new name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import numpy as np
 
 from annotator.arrays import Floats, Integers
-from annotator.models.networks import unet
+from annotator.models.networks import unet, unet_gradient
 from annotator.models.networks.unet import Layers
-
-Backward = Callable[[Floats], tuple[Floats, dict[str, Floats]]]
+from annotator.models.networks.unet_gradient import Backward
 
 
 class Architecture(ABC):
@@ -21,17 +19,11 @@ class Architecture(ABC):
 
     @abstractmethod
     def scores(self, layers: Layers, inputs: Floats, bounds: Integers) -> Floats:
-        """For decoding, with no PyTorch."""
+        """For decoding."""
 
     @abstractmethod
     def differentiable_scores(
-        self,
-        layers: Layers,
-        inputs: Floats,
-        bounds: Integers,
-        dropout: float,
-        random: np.random.Generator,
-        precision: str,
+        self, layers: Layers, inputs: Floats, bounds: Integers, dropout: float, random: np.random.Generator
     ) -> tuple[Floats, Backward]:
         """The scores, and a function from the gradient by them to that by the inputs and by each layer."""
 
@@ -46,17 +38,9 @@ class UNet(Architecture):
         return unet_kernel.scores(layers, inputs, bounds)
 
     def differentiable_scores(
-        self,
-        layers: Layers,
-        inputs: Floats,
-        bounds: Integers,
-        dropout: float,
-        random: np.random.Generator,
-        precision: str,
+        self, layers: Layers, inputs: Floats, bounds: Integers, dropout: float, random: np.random.Generator
     ) -> tuple[Floats, Backward]:
-        from annotator.models.networks import unet_torch
-
-        return unet_torch.scores(layers, inputs, bounds, dropout, random, precision)
+        return unet_gradient.scores(layers, inputs, bounds, dropout, random)
 
 
 ARCHITECTURES: dict[str, Architecture] = {"unet": UNet()}

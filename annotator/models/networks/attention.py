@@ -4,6 +4,8 @@ Heads are too narrow for BLAS to reach its rate. Here the weights of LANES queri
 the first product to the second, and the softmax over the keys needs no step across lanes.
 """
 
+from typing import Any
+
 import numpy as np
 
 from annotator.arrays import Floats, native
@@ -13,6 +15,7 @@ from annotator.lattice.vectors import LANES, Vector, exp, load, load_one, maximu
 
 TILE = 4  # The sums that are in registers at once.
 LEAST_EXPONENT = -40.0  # No sum would show less, and it keeps denormals out of the second product.
+_NEXT: Any = np.int64(1)  # For a plain 1, Numba would compile its helper twice.
 
 
 def attend(queries: Floats, keys: Floats, values: Floats) -> Floats:
@@ -22,7 +25,7 @@ def attend(queries: Floats, keys: Floats, values: Floats) -> Floats:
         raise ValueError(f"attention needs a key, arrays that fit each other, and a multiple of {TILE} dimensions")
     out = np.empty((count, heads, size), np.float32)
     block, weights = vectors.empty(size, LANES), vectors.empty(tokens, LANES)
-    _attend(*(native(one, np.float32) for one in (queries, keys, values)), block, weights, out)
+    _attend(native(queries, np.float32), native(keys, np.float32), native(values, np.float32), block, weights, out)
     return out
 
 
@@ -55,7 +58,7 @@ def _attend(queries: Floats, keys: Floats, values: Floats, block: Floats, weight
             key, peak = 0, splat(-np.inf)
             while key < tokens:
                 apart = size if key + TILE <= tokens else 0  # The last few keys go one by one.
-                for offset, score in enumerate(_four_sums(keys, start + key * size, apart, np.int64(1), block)):
+                for offset, score in enumerate(_four_sums(keys, start + key * size, apart, _NEXT, block)):
                     store(weights, key + offset * (apart > 0), score)
                     peak = maximum(score, peak)
                 key += TILE if apart else 1
@@ -66,7 +69,7 @@ def _attend(queries: Floats, keys: Floats, values: Floats, block: Floats, weight
                 total = total + weight
             inverse = splat(1.0) / total
             for dimension in range(0, size, TILE):
-                for offset, gathered in enumerate(_four_sums(values, start + dimension, np.int64(1), size, weights)):
+                for offset, gathered in enumerate(_four_sums(values, start + dimension, _NEXT, size, weights)):
                     store(block, dimension + offset, gathered * inverse)
             for lane in range(used):
                 for dimension in range(size):

@@ -1,4 +1,4 @@
-"""Residual convolutions at two resolutions. `unet_kernel` runs them, and `unet_torch` is the twin for training.
+"""Residual convolutions at two resolutions. `unet_kernel` runs them, and `unet_gradient` trains them.
 
     h  = inputs + bias                       one vector a position
     h += convolution(relu(h))                for each of BEFORE
