@@ -11,6 +11,9 @@ for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(name, None)
 os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
+from annotator.cluster.process import tune_memory  # noqa: E402
+
+tune_memory()  # As the command does. The peers in this process get the same.
 PAGE = Path(__file__).parent.parent / "docs/benchmarks.md"
 HEAD = ["| Work | Annotator | Peer | Result | Target |", "|---|---|---|---|---|"]
 CPU = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

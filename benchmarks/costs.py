@@ -1,23 +1,19 @@
-"""Where a run's time goes, and how well the kernels and the network use the CPU."""
+"""Where a run's time goes, and how well the kernels fill their lanes."""
 
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-import numpy as np
-from measuring import DATA, ECOLI, PUBMED, YEAST, Row, records, seconds
+from measuring import DATA, ECOLI, PUBMED, YEAST, Row, seconds
 
 import annotator
 from annotator.lattice.lanes import schedule_of
-from annotator.lattice.lattice import Lattice
-from annotator.models.networks import unet
-from annotator.pipeline.labelling import groups
+from annotator.lattice.lattice import LONGEST_IN_LANES, Lattice
 from annotator.registry import plugins
 from annotator.runner.chunks import Chunk
 from annotator.runner.outputs import Output
@@ -57,7 +53,10 @@ def _lanes_and_fallback() -> Iterator[Row]:
 
     def watched(lattice: Lattice, *arguments: Any, marginals: Any = Lattice.marginals) -> Any:
         nonlocal used, room, redone, sequences
-        lengths, found = schedule_of(lattice.bounds, lattice.graph.states).length, marginals(lattice, *arguments)
+        lengths, found = (
+            schedule_of(lattice.bounds, lattice.graph.states, LONGEST_IN_LANES).length,
+            marginals(lattice, *arguments),
+        )
         used, room = used + lengths.sum(), room + lengths.max(axis=1).sum() * lengths.shape[1]
         redone, sequences = redone + found.redone, sequences + len(found.log_z)
         return found
@@ -70,23 +69,7 @@ def _lanes_and_fallback() -> Iterator[Row]:
     yield Row("Of those proteins, redone in log space", f"{redone:,} of {sequences:,}")
 
 
-def _network() -> Row:
-    """A weight costs a multiplication and an addition a position, or at the coarse level one in POOL positions."""
-    model, proteins = annotator.load_model("membrane"), records(YEAST)[::4]
-    shapes = unet.shapes(model.labeller.settings["channels"], model.labeller.grammar.graph.columns)
-    sizes = {name: int(np.prod(shape)) for name, shape in shapes.items() if "bias" not in name}
-    each = sum(2 * size / (unet.POOL if name in ("down", "coarse", "up") else 1) for name, size in sizes.items())
-    batches = [model.task.split([proteins[index] for index in group]) for group in groups(proteins, model.task.group)]
-    operations = each * model.labeller.settings["members"] * sum(batch.positions for batch in batches)
-    ours = operations / sum(seconds(partial(model.task.first_look, batch, model)) for batch in batches) / 1e9
-    left, right, product = np.ones((3, 1500, 1500), np.float32)
-    peak = 2 * len(left) ** 3 / seconds(lambda: np.matmul(left, right, out=product), 5) / 1e9
-    peer = f"a large float32 matrix product {peak:.0f}"
-    return Row("Scoring by the small network of `membrane`", f"{ours:.0f} GFLOP/s", peer, f"{ours / peak:.0%}", "50%")
-
-
 def rows() -> Iterator[Row]:
-    yield _network()
     yield _time_by_stage("yeast, `-t membrane`", YEAST, "membrane")
     yield _time_by_stage(f"`{PUBMED[0].name}`", PUBMED[0], "bio-ner")
     yield from _lanes_and_fallback()

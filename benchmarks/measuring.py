@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from statistics import median
 from typing import Any, NamedTuple
 
 from xopen import xopen
@@ -19,6 +20,7 @@ YEAST = DATA / "proteins/proteomes/yeast_UP000002311.fasta.gz"
 ECOLI = DATA / "proteins/proteomes/ecoli_k12_UP000000625.fasta.gz"
 PUBMED = sorted((DATA / "text/pubmed").glob("*.xml.gz"))
 ANNOTATOR = [sys.executable, "-m", "annotator"]
+AS_RESIDUES = str.maketrans("0123456789", "DEGKNPQRST")
 
 
 class Row(NamedTuple):
@@ -69,19 +71,38 @@ def cost(*commands: Sequence[Any], **environment: str) -> Cost:
     return Cost(wall, sum(user + system for user, system, _ in usage), max(peak for *_, peak in usage) / 1000)
 
 
-def least(command: Sequence[Any], repeats: int = 2) -> Cost:
-    return min((cost(command) for _ in range(repeats)), key=lambda one: one.cpu)
-
-
 def write_copies(path: Path, proteins: Sequence[Record], numbers: Iterable[int]) -> Path:
-    """The proteins, over and over, each under its number as its id."""
+    """The proteins, over and over. Each ends in its number, spelled in residues, so that no two are the same."""
     with xopen(path, "w", threads=0) as file:
-        file.writelines(f">p{number}\n{proteins[number % len(proteins)].sequence}\n" for number in numbers)
+        file.writelines(
+            f">p{number}\n{proteins[number % len(proteins)].sequence}{str(number).translate(AS_RESIDUES)}\n"
+            for number in numbers
+        )
     return path
 
 
-def rates(work: str, unit: str, ours: float, peer: str, theirs: float, target: float) -> Row:
-    return Row(work, f"{rounded(ours)} {unit}/s", f"{peer} {rounded(theirs)}", f"{ours / theirs:.1f}x", f"{target}x")
+def in_turn(*measures: Callable[[], float], rounds: int = 5) -> list[list[float]]:
+    """Each measure's values. Every round takes them all, so that a slow minute of the machine meets them alike."""
+    return [list(own) for own in zip(*([measure() for measure in measures] for _ in range(rounds)), strict=True)]
+
+
+def rate_of(count: float, work: Callable[[], Any]) -> Callable[[], float]:
+    return lambda: count / seconds(work, 1)
+
+
+def rate_of_command(count: float, command: Sequence[Any]) -> Callable[[], float]:
+    return lambda: count / cost(command).cpu
+
+
+def ratio(ours: Sequence[float], theirs: Sequence[float], form: str = "{:.1f}x") -> str:
+    """The median of the rounds' ratios, with the least and the greatest."""
+    ratios = [one / other for one, other in zip(ours, theirs, strict=True)]
+    return f"{form.format(median(ratios))} ({form.format(min(ratios))} to {form.format(max(ratios))})"
+
+
+def rates(work: str, unit: str, ours: Sequence[float], peer: str, theirs: Sequence[float], target: str = "") -> Row:
+    own, other = f"{rounded(median(ours))} {unit}/s", f"{peer} {rounded(median(theirs))}"
+    return Row(work, own, other, ratio(ours, theirs), target)
 
 
 def rounded(value: float) -> str:

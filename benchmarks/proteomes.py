@@ -1,14 +1,18 @@
 """The whole command on proteins: against pyTMHMM, from a cold start, and as the input grows."""
 
+import compileall
+import shutil
 import sys
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle
 from pathlib import Path
+from statistics import median, median_low
 
 import msgspec
 import pyTMHMM
-from measuring import ANNOTATOR, DATA, YEAST, Row, cost, least, rates, records, rounded, seconds, write_copies
+from measuring import ANNOTATOR, DATA, YEAST, Row, cost, in_turn, rate_of, rates, ratio, records, rounded, write_copies
 
 import annotator
 from annotator import Record
@@ -21,15 +25,22 @@ UNIPROT = 250e6
 
 def _speed(proteins: list[Record], folder: Path) -> Iterator[Row]:
     few, residues = [one.sequence for one in proteins[::100]], sum(len(one.sequence) for one in proteins)
-    theirs = sum(map(len, few)) / seconds(lambda: [pyTMHMM.predict(one, compute_posterior=True) for one in few], 2)
-    runs = {
-        "Every task on yeast": (cost([*ANNOTATE, YEAST]), 5),
-        "Every task, `--effort fast`": (once := least([*ANNOTATE, YEAST, *FAST]), 30),
-        "`-m membrane-linear`": (least([*ANNOTATE, YEAST, "-m", "membrane-linear"]), 40),
+    commands = {
+        "Every task on yeast": ([], "10x"),
+        "Every task, `--effort fast`": (FAST, "50x"),
+        "`-m membrane-linear`": (["-m", "membrane-linear"], "40x"),
     }
-    for work, (spent, target) in runs.items():
-        yield rates(work, "residues", residues / spent.cpu, "pyTMHMM", theirs, target)
-    every = runs["Every task on yeast"][0]
+    costs = {work: [] for work in commands}
+
+    def rate(work: str) -> float:
+        costs[work].append(cost([*ANNOTATE, YEAST, *commands[work][0]]))
+        return residues / costs[work][-1].cpu
+
+    peer = rate_of(sum(map(len, few)), lambda: [pyTMHMM.predict(one, compute_posterior=True) for one in few])
+    theirs, *ours = in_turn(peer, *(partial(rate, work) for work in commands), rounds=3)
+    for (work, (_, target)), own in zip(commands.items(), ours, strict=True):
+        yield rates(work, "residues", own, "pyTMHMM", theirs, target)
+    every, once, _ = (median_low(own) for own in costs.values())
     yield Row(
         "Time and memory of every task on yeast", f"{every.cpu:.0f} s; {every.megabytes:.0f} MB", "", "", "600 MB"
     )
@@ -53,11 +64,25 @@ def _hours(seconds_each: float) -> str:
 
 
 def _start(folder: Path) -> Iterator[Row]:
-    importing = least([sys.executable, "-c", "import numpy, numba"], 5).wall
-    cold = cost([*ANNOTATE, EXAMPLES], NUMBA_CACHE_DIR=str(folder / "cache")).wall
-    for work, wall, target in (("warm", least([*ANNOTATE, EXAMPLES], 5).wall, 4), ("the first run", cold, 15)):
-        peer = f"`import numpy, numba` {importing:.2f} s"
-        yield Row(f"Ten proteins, {work}", f"{wall:.2f} s", peer, f"{wall / importing:.1f}x the time", f"{target}x")
+    """A copy of the packages stands for a new installation: it has bytecode, as pip leaves it, and no kernels."""
+    site, root = folder / "site", EXAMPLES.parents[1]
+    for package in (root / "annotator", *root.glob("plugins/*"), *root.glob("grammars/*")):
+        shutil.copytree(package, site / package.name, ignore=shutil.ignore_patterns("__pycache__"))
+    compileall.compile_dir(site, quiet=1)
+
+    def run(is_first: bool) -> float:
+        if is_first:
+            shutil.rmtree(folder / "cache", ignore_errors=True)
+        return cost([*ANNOTATE, EXAMPLES], PYTHONPATH=str(site), NUMBA_CACHE_DIR=str(folder / "cache")).wall
+
+    importing, first, later = in_turn(
+        lambda: cost([sys.executable, "-c", "import numpy, numba"]).wall, partial(run, True), partial(run, False)
+    )
+    for work, walls, target in (("the first run", first, "12x"), ("later, or after `annotator compile`", later, "4x")):
+        peer = f"`import numpy, numba` {median(importing):.2f} s"
+        yield Row(
+            f"Ten proteins, {work}", f"{median(walls):.2f} s", peer, f"{ratio(walls, importing)} the time", target
+        )
 
 
 def _esm(proteins: list[Record], folder: Path) -> Iterator[Row]:

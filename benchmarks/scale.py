@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from measuring import ANNOTATOR, ECOLI, PUBMED, Row, least, records, rounded, write_copies
+from measuring import ECOLI, PUBMED, Row, records, rounded, write_copies
 from xopen import xopen
 
 MILLION, PER_FILE, FILES = 1_000_000, 200, 20
@@ -22,21 +22,20 @@ import annotator
 marks = []
 summary = annotator.annotate_to(
     sys.stdin.read().split(), sys.argv[1], models=sys.argv[2], jobs=2,
-    progress=lambda text, share: marks.append((time.monotonic(), time.process_time(), int(re.sub(r"\\D", "", text)))),
+    progress=lambda text, share: marks.append((time.monotonic(), int(re.sub(r"\\D", "", text)))),
 )
-started, used, done = marks[0]
+started, done = marks[0]
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
 rest = summary.read - done
-print(json.dumps([summary.read, rest / (time.monotonic() - started), rest / (time.process_time() - used), peak]))
+print(json.dumps([summary.read, rest / (time.monotonic() - started), peak]))
 """
 
 
 class Run(NamedTuple):
-    """Rates are in records a second: of the run, and of the driver's own CPU time."""
+    """The rate is in records a second."""
 
     records: int
     rate: float
-    driver_rate: float
     megabytes: float
 
 
@@ -45,16 +44,14 @@ def _run(inputs: Sequence[Path], model: str) -> Run:
     return Run(*json.loads(subprocess.check_output(command, input=" ".join(map(str, inputs)), text=True)))
 
 
-def _row(work: str, tenth: Run, whole: Run, worker_rate: float) -> Row:
+def _row(work: str, tenth: Run, whole: Run) -> Row:
     ours = f"{rounded(whole.rate)} records/s; driver {whole.megabytes:.0f} MB"
-    result = f"{whole.rate / tenth.rate:.0%}; feeds {rounded(whole.driver_rate / worker_rate)} workers"
+    result = f"{whole.rate / tenth.rate:.0%}"
     return Row(work, ours, f"a tenth {rounded(tenth.rate)}; {tenth.megabytes:.0f} MB", result, "85%; 500 MB")
 
 
 def _proteins(folder: Path) -> Iterator[Row]:
     proteins = [one for one in records(ECOLI) if len(one.sequence) <= LONGEST]
-    paths = [write_copies(folder / f"{n}.faa", proteins, range(n)) for n in (10, 20_010)]
-    short, long = (least([*ANNOTATOR, "annotate", path, "-j", 1, "-o", "out.jsonl.gz"], 1).cpu for path in paths)
     layouts = {
         "one gzip": lambda count: [write_copies(folder / "all.faa.gz", proteins, range(count))],
         "one uncompressed file": lambda count: [write_copies(folder / "all.faa", proteins, range(count))],
@@ -66,7 +63,7 @@ def _proteins(folder: Path) -> Iterator[Row]:
     for name, written in layouts.items():
         tenth, whole = (_run(written(count), "membrane-linear") for count in (MILLION // 10, MILLION))
         assert whole.records == MILLION
-        yield _row(f"A million proteins in {name}", tenth, whole, 20_000 / (long - short))
+        yield _row(f"A million proteins in {name}", tenth, whole)
 
 
 def _abstracts(folder: Path) -> Row:
@@ -75,7 +72,7 @@ def _abstracts(folder: Path) -> Row:
         with xopen(PUBMED[number % len(PUBMED)], "rb") as source, xopen(path, "wb", threads=0) as copy:
             copy.write(re.sub(rb"(<PMID [^>]*>)", rb"\g<1>%d" % (10 + number), source.read()))
     tenth, whole = _run(paths[: FILES // 10], "jnlpba"), _run(paths, "jnlpba")
-    return _row(f"{FILES} PubMed files, {whole.records:,} records", tenth, whole, whole.rate / 2)
+    return _row(f"{FILES} PubMed files, {whole.records:,} records", tenth, whole)
 
 
 def rows() -> Iterator[Row]:

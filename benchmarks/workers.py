@@ -2,13 +2,15 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-from measuring import ANNOTATOR, DATA, ECOLI, Row, cost, records, write_copies
+from measuring import ANNOTATOR, DATA, ECOLI, Row, cost, in_turn, ratio, records, write_copies
 
 
-def _compared(work: str, command: Callable[[int], list[Any]], few: int, many: int, suffix: str, target: str) -> Row:
+def _compared(work: str, command: Callable[[int], list[Any]], few: int, many: int, suffix: str) -> Row:
     """`command(n)` does n units of the work."""
 
     def each(jobs: int, copies: int) -> float:
@@ -18,14 +20,15 @@ def _compared(work: str, command: Callable[[int], list[Any]], few: int, many: in
         )
         return (long - short) / (many - few) / copies
 
-    alone, shared, apart = each(1, 1), each(2, 1), each(1, 2)
-    peer = f"one process {alone:.2f}; two {apart:.2f}"
-    return Row(work, f"{shared:.2f} s", peer, f"{alone / shared:.2f}x one; {apart / shared:.0%} of two", target)
+    shared, apart = in_turn(partial(each, 2, 1), partial(each, 1, 2), rounds=3)
+    return Row(
+        work, f"{median(shared):.2f} s", f"two processes {median(apart):.2f}", ratio(apart, shared, "{:.0%}"), "92%"
+    )
 
 
 def rows() -> Iterator[Row]:
     train = ["train", DATA / "membrane/deeptmhmm/DeepTMHMM.3line.gz", "-t", "membrane", "--kind", "grhcrf"]
-    yield _compared("An iteration of training", lambda n: [*train, "--iterations", n], 1, 11, ".npz", "1.6x, or 90%")
+    yield _compared("An iteration of training", lambda n: [*train, "--iterations", n], 1, 11, ".npz")
     with tempfile.TemporaryDirectory() as folder:
         proteins = records(ECOLI)
         paths = {n: write_copies(Path(folder, f"{n}.faa"), proteins, range(n * len(proteins))) for n in (1, 9)}
@@ -35,5 +38,4 @@ def rows() -> Iterator[Row]:
             1,
             9,
             ".gff3",
-            "90%",
         )

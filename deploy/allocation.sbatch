@@ -22,6 +22,8 @@ for role in SCHEDULER WORKER CLIENT; do
 done
 export DASK_DISTRIBUTED__SCHEDULER__HTTP__ROUTES='[]' DASK_DISTRIBUTED__WORKER__HTTP__ROUTES='[]'
 export DASK_LOGGING__DISTRIBUTED=error
+# The scheduler would keep each worker's last 1,000 shards, and take the models from a worker that waits.
+export DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH=0 DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START=False
 
 both=(--interface "${INTERFACE:-ib0}" --protocol tls --scheduler-file "$shared/scheduler.json"
   --no-dashboard --dashboard-address 127.0.0.1:0)

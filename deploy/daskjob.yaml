@@ -41,6 +41,9 @@ spec:
             - name: scheduler
               image: annotator
               args: [dask, scheduler, --no-dashboard]
+              env:
+                - {name: DASK_DISTRIBUTED__ADMIN__LOW_LEVEL_LOG_LENGTH, value: "0"}
+                - {name: DASK_DISTRIBUTED__SCHEDULER__ACTIVE_MEMORY_MANAGER__START, value: "False"}
               ports:
                 - {name: tcp-comm, containerPort: 8786, protocol: TCP}
         service:

@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -31,7 +32,8 @@ def cli(capfd, tmp_path, monkeypatch):
 
     def call(*arguments):
         capfd.readouterr()
-        return Outcome(run(list(map(str, arguments))), *capfd.readouterr())
+        status, (out, err) = run(list(map(str, arguments))), capfd.readouterr()
+        return Outcome(status, out, re.sub("compiling kernels.*\n", "", err))  # It depends on which tests ran before.
 
     return call
 

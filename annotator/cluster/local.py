@@ -30,10 +30,13 @@ LOOPBACK = "127.0.0.1"
 STARTUP_SECONDS = 300
 _FOLDER = "DASK_TEMPORARY_DIRECTORY"
 _ONE_THREAD = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+MESSAGES_KEPT = "distributed.admin.low-level-log-length"  # By default, each connection keeps 1,000, shards and all.
 DASK_SETTINGS = {
     "distributed.scheduler.http.routes": [],
+    "distributed.scheduler.active-memory-manager.start": False,  # It would take the models from a worker that waits.
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
+    MESSAGES_KEPT: 0,
     "distributed.admin.large-graph-warning-threshold": "10GB",
     "distributed.admin.system-monitor.gil.enabled": False,
 }

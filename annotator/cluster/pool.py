@@ -1,20 +1,22 @@
 """Runs functions in this process, or on Dask workers. The work itself is the same."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cache, partial
 from itertools import chain, islice
 from numbers import Integral
-from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from annotator.cluster import allocation
+from annotator.cluster.feeder import Feeder
+from annotator.cluster.finished import Finished, Killed, outcome_of
 from annotator.cluster.local import local_cluster
 from annotator.cluster.process import tune_memory
 from annotator.cluster.roster import Roster, check_versions
-from annotator.errors import AnnotatorError, UsageError, machine_error
+from annotator.errors import UsageError, machine_error
 
 if TYPE_CHECKING:
     from distributed import Client, Future
@@ -26,10 +28,6 @@ Progress = Callable[[str, float | None], None]  # Gets a few words, and the frac
 
 def silent(text: str, fraction: float | None) -> None:
     pass
-
-
-class Killed(AnnotatorError):
-    """One task killed several workers."""
 
 
 class Pool:
@@ -86,80 +84,36 @@ class Pool:
         )
 
     def gather(self, futures: Sequence["Future"]) -> list[Any]:
-        finished = _Finished(self.roster, futures)
+        finished = Finished(self.roster, futures)
         for _ in futures:
-            if isinstance(outcome := _outcome(finished.next()), Killed):
+            if isinstance(outcome := outcome_of(finished.next()), Killed):
                 raise outcome
-        return list(map(_outcome, futures))
+        return list(map(outcome_of, futures))
 
     def unordered(
         self, function: Callable[[Item], Outcome], numbered: Iterable[tuple[int, Item]]
-    ) -> Iterator[tuple[tuple[int, Item], Outcome | Killed]]:
-        """Each numbered item with its outcome, as they finish. Only a few for each worker are in flight."""
+    ) -> Iterator[tuple[int, Outcome | Killed]]:
+        """Each item's number with its outcome, as they finish. Only one or two for each worker are in flight."""
         numbered = iter(numbered)
-        first = list(islice(numbered, 2))
+        first = deque(islice(numbered, 2))
         if len(first) > 1 and self._client is None:
             first += islice(numbered, max(self.size - 2, 0))
-        if not self.distributes(len(first)):
-            yield from ((pair, function(pair[1])) for pair in chain(first, numbered))
-            return
-        finished, running = _Finished(self.roster, []), dict["Future", tuple[int, Item]]()
-        for pair in chain(first, numbered, [None]):
-            if pair:
-                number, item = pair
-                future = self.submit(partial(_apply_to, item), self.broadcast(function), priority=-number)
-                running[future] = pair
-                finished.watch(future)
-            while running and (not pair or len(running) > 2 * self.size or finished.ready):
-                future = finished.next()
-                yield running.pop(future), _outcome(future)
+        pairs = chain((first.popleft() for _ in range(len(first))), numbered)  # They are not kept past their turn.
+        if self.distributes(len(first)):
+            yield from Feeder(self.roster, self.submit, self.broadcast(function)).outcomes(pairs)
+        else:
+            yield from ((number, function(item)) for number, item in pairs)
 
     def ordered(self, function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
         """`map(function, items)`."""
         early, due = dict[int, Outcome](), 0
-        for (number, _), outcome in self.unordered(function, enumerate(items)):
+        for number, outcome in self.unordered(function, enumerate(items)):
             if isinstance(outcome, Killed):
                 raise outcome
             early[number] = outcome
             while due in early:
                 yield early.pop(due)
                 due += 1
-
-
-class _Finished:
-    """Futures as they finish. While it waits, it keeps an eye on the workers."""
-
-    def __init__(self, roster: Roster, futures: Iterable["Future"]) -> None:
-        self.roster, self.queue = roster, SimpleQueue["Future"]()
-        roster.start_waiting()
-        for future in futures:
-            self.watch(future)
-
-    def watch(self, future: "Future") -> None:
-        future.add_done_callback(self.queue.put)
-
-    @property
-    def ready(self) -> bool:
-        return not self.queue.empty()
-
-    def next(self) -> "Future":
-        while True:
-            with suppress(Empty):
-                return self.queue.get(timeout=0.5)
-            self.roster.threads()
-
-
-def _outcome(future: "Future") -> Any:
-    from concurrent.futures import CancelledError
-
-    from distributed import KilledWorker
-
-    try:
-        return future.result()
-    except KilledWorker:
-        return Killed("the same task killed several workers; they may lack memory")
-    except CancelledError:
-        raise AnnotatorError("the scheduler has gone, or has cancelled the work") from None
 
 
 def _on_worker(versions: dict[str, str], function: Callable[..., Outcome], *values: Any) -> Outcome:
@@ -181,7 +135,3 @@ def _set_up_worker() -> None:
 
 def _same(value: Item) -> Item:
     return value
-
-
-def _apply_to(item: Item, function: Callable[[Item], Outcome]) -> Outcome:
-    return function(item)

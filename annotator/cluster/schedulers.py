@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from annotator.cluster.local import MESSAGES_KEPT
 from annotator.errors import AnnotatorError
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _ADDRESS = re.compile(r"((tcp|tls|ucx|wss?)://)?[^/]+:\d+/?")
 @contextmanager
 def running_cluster(scheduler: str, wait: float) -> Iterator["Client"]:
     """By address, or by scheduler file, which a scheduler that was started a moment ago has yet to write."""
+    import dask
     from distributed import Client
 
     where, deadline = (
@@ -32,7 +34,7 @@ def running_cluster(scheduler: str, wait: float) -> Iterator["Client"]:
         time.sleep(0.2)
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), dask.config.set({MESSAGES_KEPT: 0}):
             client = Client(**where, timeout=wait, set_as_default=False)
     except (OSError, ValueError, KeyError, TypeError, RuntimeError) as error:
         raise AnnotatorError(f"cannot reach the scheduler {scheduler}: {error}") from None

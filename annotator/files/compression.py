@@ -1,4 +1,4 @@
-"""Decompression that reports all damage."""
+"""Compression, and decompression that reports all damage."""
 
 import bz2
 import io
@@ -11,6 +11,19 @@ from xopen import xopen
 BUFFER = 1 << 17
 BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")  # An empty block.
 _BY_MAGIC: dict[bytes, Callable[[], Any]] = {b"BZh": bz2.BZ2Decompressor, b"\xfd7zXZ\0": lzma.LZMADecompressor}
+
+
+def packed(content: bytes) -> bytes:
+    """As one gzip member."""
+    stream = io.BytesIO()
+    with xopen(stream, "wb", format="gz", threads=0) as file:
+        file.write(content)
+    return stream.getvalue()
+
+
+def unpacked(member: bytes) -> bytes:
+    with xopen(io.BytesIO(member), "rb", format="gz", threads=0) as file:
+        return file.read()
 
 
 def is_bgzip(start: bytes) -> bool:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from xopen import xopen
 
+from annotator.files.compression import packed, unpacked
 from annotator.records import Note, Remark, Result
 
 # `key` and `check` are a hash of the id. A record without a version, and a deletion's size, have -1.
@@ -87,15 +87,3 @@ def hashed(id_: str) -> tuple[int, int]:
     """96 bits: among a billion ids, the chance that any two are taken for one is under 1e-11."""
     digest = blake2b(id_.encode(errors="replace"), digest_size=12).digest()
     return int.from_bytes(digest[:8]), int.from_bytes(digest[8:])
-
-
-def packed(content: bytes) -> bytes:
-    stream = io.BytesIO()
-    with xopen(stream, "wb", format="gz", threads=0) as file:
-        file.write(content)
-    return stream.getvalue()
-
-
-def unpacked(member: bytes) -> bytes:
-    with xopen(io.BytesIO(member), "rb", format="gz", threads=0) as file:
-        return file.read()

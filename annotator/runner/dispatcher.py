@@ -6,7 +6,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, Self
 
-from annotator.cluster.pool import Killed, Pool, Progress
+from annotator.cluster.finished import Killed
+from annotator.cluster.pool import Pool, Progress
 from annotator.errors import AnnotatorError, UsageError
 from annotator.runner.inputs import Shard
 from annotator.runner.journal import INPUT_TIMES, Frame, Journal
@@ -56,9 +57,9 @@ class Dispatcher:
     def finished(self, shards: Iterable[Shard], part: PartNumber) -> Iterator[tuple[int, float | None]]:
         """The number of each shard, and the fraction of the input up to it, once the journal has all so far."""
         suspects = []
-        for (number, request), outcome in self.pool.unordered(self.processor, self._requests(shards, part)):
+        for number, outcome in self.pool.unordered(self.processor, self._requests(shards, part)):
             if isinstance(outcome, Killed):
-                suspects.append((number, request))
+                suspects.append((number, outcome.item))
                 if len(suspects) > max(MOST_DEADLY, 4 * self.pool.size):
                     raise AnnotatorError("workers keep dying on many shards; they may lack memory")
             else:

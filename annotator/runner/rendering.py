@@ -7,10 +7,10 @@ from pathlib import Path
 
 from annotator.errors import UsageError
 from annotator.files import complete_file, is_stream
+from annotator.files.compression import packed, unpacked
 from annotator.formats.base import InputSummary, OutputFormat, StreamWriter, Writer
 from annotator.options import Options
 from annotator.records import Result
-from annotator.runner.chunks import packed, unpacked
 from annotator.runner.summary import Summary
 from annotator.tasks.task import Task
 

@@ -131,6 +131,7 @@ def test_a_failure_of_the_machine_is_no_record_s(label, monkeypatch, records, er
         return right(self, batch, *arguments)
 
     monkeypatch.setattr(Custom, "annotate", annotate)
+    monkeypatch.setattr(Custom, "ignores_headers", False)
     Path("in.faa").write_text(records(range(6)))
     outcome = label("in.faa", "-o", "out.gff3")
     assert (outcome.status, outcome.err.count("\n"), message in outcome.err) == (1, 1, True)

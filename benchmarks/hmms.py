@@ -1,11 +1,11 @@
 """The lattice against hmmlearn: the same HMM, on the same proteins, with the answers compared."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
-from measuring import YEAST, Row, rates, records, seconds
+from measuring import YEAST, Row, in_turn, rate_of, rates, records
 
 import annotator
 from annotator.loading import load_grammar
@@ -47,6 +47,11 @@ def compare(name: str, layout: tuple[np.ndarray, ...], every: int, targets: tupl
         counts = model.labeller.statistics(model.weights, Examples(model.labeller.encode(batch), batch.bounds, None))
         model.labeller.maximised({"counts": counts[1:], "point": model.weights})
 
+    def on_all(work: Callable[[annotator.batch.Batch], object]) -> None:
+        for batch in batches:
+            work(batch)
+
+    step(few)  # It compiles what the checks below do not.
     # Tied states make paths that are equally good, so the paths are compared by their probability.
     path = model.lattice(few).best_paths()
     steps = np.delete(np.log(peer.transmat_[path[:-1], path[1:]] + 1e-300), few.bounds[1:-1] - 1).sum()
@@ -60,9 +65,9 @@ def compare(name: str, layout: tuple[np.ndarray, ...], every: int, targets: tupl
         ("Baum-Welch step", step, peer.fit),
     ]
     for (work, own, other), target in zip(works, targets, strict=False):
-        rate = sum(batch.positions for batch in batches) / sum(seconds(partial(own, batch)) for batch in batches)
-        theirs = few.positions / seconds(partial(other, symbols, lengths), 2)
-        yield rates(f"{work}, {name}", "positions", rate, "hmmlearn", theirs, target)
+        all_batches = rate_of(sum(batch.positions for batch in batches), partial(on_all, own))
+        rate, theirs = in_turn(all_batches, rate_of(few.positions, partial(other, symbols, lengths)))
+        yield rates(f"{work}, {name}", "positions", rate, "hmmlearn", theirs, f"{target}x")
 
 
 def rows() -> Iterator[Row]:
@@ -71,9 +76,8 @@ def rows() -> Iterator[Row]:
     follows[graph.source, graph.target] = True
     follows = follows[:-1, :-1]
     follows |= np.diag(~follows.any(axis=1))
-    yield from compare(
-        f"membrane grammar ({graph.states} states)", (follows, graph.column, graph.label), 120, (200, 200, 200)
-    )
+    name = f"{graph.states} states with {follows.sum()} of their {follows.size:,} arcs"
+    yield from compare(name, (follows, graph.column, graph.label), 120, (200, 200, 200))
     yield from compare(
         "11 fully connected states", (np.ones((11, 11), bool), np.arange(11), np.arange(11) % 6), 5, (8, 8)
     )
