@@ -88,7 +88,10 @@ def compiled(function: _Function) -> _Function:
 
 
 def attention(queries: Floats, keys: Floats, values: Floats) -> Floats:
-    """softmax(Q K' / sqrt(dimensions)) V, as `[query, head, dimension]`, from three `[head, token, dimension]`."""
+    """softmax(Q K' / sqrt(dimensions)) V, as `[query, head, dimension]`, from three `[head, token, dimension]`.
+
+    All three have the same number of dimensions, a multiple of 4.
+    """
     from annotator.models.networks.attention import attend
 
     return attend(queries, keys, values)

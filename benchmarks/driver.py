@@ -72,9 +72,17 @@ def _pubmed_files(folder: Path, copies: int) -> Path:
     return folder
 
 
+def _labelling(path: Path, tiny: Path) -> float:
+    """A worker's seconds, without its start-up."""
+    start_up, whole = (cost([*ANNOTATOR, "annotate", one, "-j", 1, "-o", "out.gff3.gz"]).cpu for one in (tiny, path))
+    return whole - start_up
+
+
 def rows() -> Iterator[Row]:
+    examples = Path(__file__).resolve().parent.parent / "examples"
     proteome, abstracts = (
-        cost([*ANNOTATOR, "annotate", one, "-j", 1, "-o", "out.gff3.gz"]).cpu for one in (YEAST, PUBMED[0])
+        _labelling(YEAST, examples / "proteins.faa"),
+        _labelling(PUBMED[0], examples / "abstracts.jsonl"),
     )
     with xopen(YEAST, "rb") as file:
         plain, packed = _one_file("all.faa", file.read()), _one_file("all.faa.gz", YEAST.read_bytes())

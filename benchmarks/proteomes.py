@@ -78,7 +78,7 @@ def _start(folder: Path) -> Iterator[Row]:
     importing, first, later = in_turn(
         lambda: cost([sys.executable, "-c", "import numpy, numba"]).wall, partial(run, True), partial(run, False)
     )
-    for work, walls, target in (("the first run", first, "12x"), ("later, or after `annotator compile`", later, "4x")):
+    for work, walls, target in (("the first run", first, "12x"), ("with the kernels compiled", later, "4x")):
         peer = f"`import numpy, numba` {median(importing):.2f} s"
         yield Row(
             f"Ten proteins, {work}", f"{median(walls):.2f} s", peer, f"{ratio(walls, importing)} the time", target

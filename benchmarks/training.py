@@ -68,7 +68,7 @@ def _trained(who: str, iterations: int) -> Trained:
 
 def rows() -> Iterator[Row]:
     once = cache(_trained)
-    theirs = next(one for one in ITERATIONS[4:] if once("peer", one).f1 >= once("peer", ITERATIONS[-1]).f1 - CLOSE)
+    theirs = next(one for one in ITERATIONS if once("peer", one).f1 >= once("peer", ITERATIONS[-1]).f1 - CLOSE)
     ours = next(one for one in ITERATIONS if once("own", one).f1 >= once("peer", theirs).f1)
     own, peer = once("own", ours), once("peer", theirs)
     times = in_turn(lambda: _trained("own", ours).seconds, lambda: _trained("peer", theirs).seconds, rounds=3)

@@ -8,11 +8,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from hypothesis import settings
 
 import annotator
 from annotator.cli.main import run
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
+
+settings.register_profile(
+    "seeded", deadline=None, derandomize=True
+)  # A first example may wait for a kernel to compile.
+settings.load_profile("seeded")
 
 
 class Outcome(NamedTuple):

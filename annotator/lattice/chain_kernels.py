@@ -11,7 +11,7 @@ import numpy as np
 from annotator.arrays import Floats, Integers
 from annotator.lattice.jit import allocating_kernel, helper, kernel
 from annotator.lattice.lanes import ONE
-from annotator.lattice.vectors import chosen
+from annotator.lattice.vectors import select
 
 FLOOR = 1e-90
 LEAST_EXPONENT = -230.0  # Its exponential is far under the floor, and two of them times the floor do not underflow.
@@ -171,7 +171,7 @@ def viterbi_forward(into: Into, slot: Integers, slots: Floats, before: Floats, p
             best, origin = before[source[arc], 0] + weight[arc], np.int64(source[arc])
             for other in range(arc + ONE, first[state + 1]):
                 value = before[source[other], 0] + weight[other]
-                best, origin = max(value, best), chosen(value > best, source[other], origin)
+                best, origin = max(value, best), select(value > best, source[other], origin)
             here[state, 0], pointers[position, state, 0] = best + slots[position, slot[state]], origin
         for state in range(len(here)):
             before[state, 0] = here[state, 0]

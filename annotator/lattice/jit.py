@@ -36,24 +36,38 @@ def helper(function: Function) -> Function:
     return numba.njit(**inner, **OPTIONS)(function)
 
 
-class _Compiling(event.Listener):
-    """Says once why a first run waits, and shortens the wait. Loading from the cache raises no event.
+class _CompileNotice(event.Listener):
+    """Says once why a first run waits. Loading from the cache raises no event."""
 
-    Kernels that may not allocate spell their vectors out, so LLVM need not look for any in their loops.
-    """
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and _is_ours(started):
+            self.said = True
+            logging.getLogger("annotator").info("compiling kernels for this CPU; later runs skip this")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+class _NoLoopVectoriser(event.Listener):
+    """Kernels that may not allocate spell their vectors out. LLVM's search for more is a fifth of their compiling."""
 
     def __init__(self) -> None:
-        self._said, self._earlier = False, list[Any]()
+        self._earlier: list[Any] = []
 
     def on_start(self, started: Any) -> None:
         self._earlier.append(config.LOOP_VECTORIZE)
-        if (dispatcher := started.data["dispatcher"]).py_func.__module__.startswith("annotator"):
-            if not self._said:
-                logging.getLogger("annotator").info("compiling kernels for this CPU; later runs skip this")
-            self._said, config.LOOP_VECTORIZE = True, dispatcher.targetoptions.get("_nrt", True)
+        if _is_ours(started):
+            config.LOOP_VECTORIZE = started.data["dispatcher"].targetoptions.get("_nrt", True)
 
     def on_end(self, ended: Any) -> None:
         config.LOOP_VECTORIZE = self._earlier.pop()
 
 
-event.register("numba:compile", _Compiling())
+def _is_ours(compiling: Any) -> bool:
+    return compiling.data["dispatcher"].py_func.__module__.startswith("annotator")
+
+
+event.register("numba:compile", _CompileNotice())
+event.register("numba:compile", _NoLoopVectoriser())

@@ -48,7 +48,10 @@ class KernelCache(caching.NullCache):
         return self._writable.cache_path
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        return self._writable.load_overload(signature, context) or self._installed.load_overload(signature, context)
+        found = self._writable.load_overload(signature, context)
+        with suppress(Exception):  # A user cannot mend the installation's files, and damage raises errors of any kind.
+            found = found or self._installed.load_overload(signature, context)
+        return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         self._writable.save_overload(signature, compiled)

@@ -12,7 +12,7 @@ from annotator.lattice.chain import Chain
 from annotator.lattice.graph import Graph
 
 PLAIN_TABLE_CELLS = 1 << 20
-LONGEST_IN_LANES = 50_000  # A longer sequence would have few others beside it, so a `Chain` is quicker.
+LONGEST_IN_LANES, FEWEST_IN_LANES = 50_000, 4  # For fewer longer sequences than so many, chains are quicker.
 
 
 class Marginals(NamedTuple):
@@ -107,15 +107,20 @@ class Lattice:
         """
         from annotator.lattice.tuned_viterbi import viterbi
 
-        path = viterbi(self.graph, self.weights, self.scores, self.bounds, self.allowed, LONGEST_IN_LANES)
+        path = viterbi(self.graph, self.weights, self.scores, self.bounds, self.allowed, self._longest_in_lanes)
         for index, chain in self._chains():
             states, _ = chain.best_states(1)
             path[self.bounds[index] : self.bounds[index + 1]] = states[0] if len(states) else -1
         return path
 
+    @property
+    def _longest_in_lanes(self) -> int:
+        are_few = np.count_nonzero(np.diff(self.bounds) > LONGEST_IN_LANES) < FEWEST_IN_LANES
+        return LONGEST_IN_LANES if are_few else len(self.scores)
+
     def _chains(self) -> Iterator[tuple[int, Chain]]:
         """The sequences that the lanes leave out."""
-        long = np.flatnonzero(np.diff(self.bounds) > LONGEST_IN_LANES).tolist()
+        long = np.flatnonzero(np.diff(self.bounds) > self._longest_in_lanes).tolist()
         return ((index, self.chain(index)) for index in long)
 
     def marginals(self, group: Integers, groups: int, count_arcs: bool = False) -> Marginals:
@@ -131,14 +136,14 @@ class Lattice:
             group,
             groups,
             count_arcs,
-            LONGEST_IN_LANES,
+            self._longest_in_lanes,
         )
         for index, chain in self._chains():
             log_z[index], own = chain.log_z, posteriors[self.bounds[index] : self.bounds[index + 1]]
             for number, (low, high) in reversed(list(enumerate(chain.windows))):
                 own[low:high], extra = chain.marginals(number, group, groups)
                 counts += extra
-        doubtful = np.flatnonzero(~np.isfinite(log_z) & (np.diff(self.bounds) <= LONGEST_IN_LANES)).tolist()
+        doubtful = np.flatnonzero(~np.isfinite(log_z) & (np.diff(self.bounds) <= self._longest_in_lanes)).tolist()
         for index in doubtful:
             from annotator.lattice import plain
 

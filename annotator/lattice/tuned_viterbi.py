@@ -12,7 +12,7 @@ from annotator.lattice import lanes, vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper, kernel
 from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, block_at, gather, running_at
-from annotator.lattice.vectors import LANES, chosen, copy, fill, load, maximum, splat, store
+from annotator.lattice.vectors import LANES, copy, fill, load, maximum, select, splat, store
 
 
 def viterbi(
@@ -68,7 +68,7 @@ def _predecessor(into: Arcs, table: Floats, row: int, lane: int, state: int) -> 
     best, found = np.float32(-np.inf), -1
     for arc in range(first[np.uint64(state)], first[np.uint64(state + 1)]):
         value = table[np.uint64(row + source[arc]), lane] + weight[arc]
-        found = chosen(value > best, source[arc], found)
+        found = select(value > best, source[arc], found)
         best = value if value > best else best
     return found
 

@@ -137,7 +137,7 @@ def if_greater(typing: Any, left: Any, right: Any, then: Any, otherwise: Any) ->
 
 
 @intrinsic
-def chosen(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
+def select(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
     """For integers, `then if condition else otherwise` with no branch, which the CPU would often guess wrong."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

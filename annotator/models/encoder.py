@@ -33,7 +33,7 @@ class Encoder(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     Attributes:
         cost: How many times smaller a shard must be, so that it does not take minutes.
         reads_observations: It reads the slot OBSERVATIONS, of records that have numbers or words and no letters.
-        ignores_headers: As a task's: `encode` reads no record's id or description.
+        ignores_headers: As a task's, for what `encode` reads.
     """
 
     name: ClassVar[str]
@@ -121,12 +121,14 @@ class Indicators:
     """Sparse features: position i has a one at each of `columns[bounds[i]:bounds[i + 1]]`."""
 
     def __init__(self, columns: Integers, bounds: Integers, width: int) -> None:
+        columns, bounds = np.asarray(columns), np.asarray(bounds)
+        if any(one.ndim != 1 or (one.size and one.dtype.kind not in "iu") for one in (columns, bounds)):
+            raise ValueError("the columns and the bounds must each be one row of integers")
         if (
             bounds[0] != 0
             or bounds[-1] != len(columns)
             or (bounds[1:] < bounds[:-1]).any()
-            or columns.min(initial=0) < 0
-            or columns.max(initial=-1) >= width
+            or (len(columns) and not 0 <= columns.min() <= columns.max() < width)
         ):
             raise ValueError("the columns, bounds and width do not fit each other")  # The kernels do not check.
         self._columns, self._bounds, self._width = native(columns, np.int32), native(bounds, np.int64), width
@@ -134,14 +136,14 @@ class Indicators:
     def scores(self, weights: Floats) -> Floats:
         from annotator.models.indicator_kernels import sum_rows
 
-        if len(weights) != self._width:
+        if weights.shape[:-1] != (self._width,):
             raise ValueError("the weights need a row for each feature")
         return sum_rows(self._columns, self._bounds, native(weights, np.float32))
 
     def counts(self, flow: Floats) -> Floats:
         from annotator.models.indicator_kernels import spread_rows
 
-        if len(flow) != len(self._bounds) - 1:
+        if flow.shape[:-1] != (len(self._bounds) - 1,):
             raise ValueError("the flow needs a row for each position")
         return spread_rows(self._columns, self._bounds, native(flow, np.float32), self._width)
 

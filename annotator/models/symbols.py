@@ -104,6 +104,7 @@ class Contexts(Symbols, frozen=True):
     """
 
     name = "contexts"
+    ignores_headers = True
     gives_way: ClassVar[bool] = True  # Another plugin may have had the name first.
     order: Annotated[int, Meta(ge=0, le=20)] = 0
 

@@ -10,7 +10,8 @@ from annotator.tasks.task import Model
 
 
 def labels_copies_alike(model: Model) -> bool:
-    return model.task.ignores_headers and all(one.ignores_headers for one in model.labeller.encoders)
+    """Each class must say so itself, since a subclass may read more than its base does."""
+    return all(vars(type(one)).get("ignores_headers") for one in (model.task, *model.labeller.encoders))
 
 
 def copy_key(record: Record, models: Sequence[Model]) -> Hashable | None:

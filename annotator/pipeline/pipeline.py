@@ -134,14 +134,14 @@ class Pipeline:
     def results(self, records: Sequence[Record]) -> Iterator[tuple[int, Result | Note]]:
         """Each record's index, with its result or the note that rejects it. They come in no particular order."""
         alike: dict[Hashable, list[int]] = {}
-        has_copies = all(map(labels_copies_alike, self.models)) and not self._wants_paths
+        may_share = all(map(labels_copies_alike, self.models)) and not self._wants_paths
         for index, record in enumerate(records):
             try:
                 self.prepare(record)
             except RecordError as error:
                 yield index, record.note(str(error), error.position)
             else:
-                is_free = has_copies and not (self._constraints and self._constraints.names(record))
+                is_free = may_share and not (self._constraints and self._constraints.names(record))
                 alike.setdefault((is_free and copy_key(record, self.models)) or index, []).append(index)
         copies = list(alike.values())
         for places, _ in self.groups([records[first] for first, *_ in copies]):

@@ -56,7 +56,8 @@ class Task(ABC):
         default_model: The bundled model that `-t` means. With one, the task also runs when none is asked for.
         default_advice: What a run says if it gets that model without naming it.
         ignores_headers: Of a prepared record it reads only the sequence, `extra`, `annotations` and its `group_key`.
-            If a model's encoders do too, copies of a sequence within a shard are labelled once.
+            If a model's encoders do too, copies of a sequence within a shard are labelled once. A subclass does not
+            inherit this.
         group: How many characters of records are decoded together. Their scores should stay in the CPU's cache.
         training_shard: How many make one shard of training data.
         most_letters: How long a record it takes.

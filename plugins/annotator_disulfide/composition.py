@@ -17,7 +17,6 @@ class Vectors(Encoder, frozen=True):
         whole: The proteins are full-length, with their targeting signals and their membrane annotation.
     """
 
-    ignores_headers = True
     whole: bool = True
 
     def vectors(self, batch: Batch, chains: Chains) -> list[Floats]:
@@ -44,6 +43,7 @@ class Composition(Vectors, frozen=True):
     """Composition and length; of a full-length protein also the ends, where targeting signals are."""
 
     name = "composition"
+    ignores_headers = True
 
     def vectors(self, batch: Batch, chains: Chains) -> list[Floats]:
         lengths, count = np.diff(chains.bounds), len(chains.records)

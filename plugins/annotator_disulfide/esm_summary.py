@@ -21,6 +21,7 @@ class EsmSummary(Esm, frozen=True):
     """
 
     name = "esm-summary"
+    ignores_headers = True
     centre: tuple[float, ...] = ()
     spread: tuple[float, ...] = ()
 

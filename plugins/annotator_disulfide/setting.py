@@ -23,6 +23,7 @@ class Setting(Vectors, frozen=True):
     """The topology at the cysteine and how sure it is, the protein's signals and compartment, and spacings."""
 
     name = "cysteine-setting"
+    ignores_headers = True
 
     def vectors(self, batch: Batch, chains: Chains) -> list[Floats]:
         count, owners = batch.positions, np.repeat(batch.owners, np.diff(batch.bounds))
@@ -80,6 +81,7 @@ class ExportedVectors(LanguageModel, frozen=True):
     """The language model's vectors at the cysteines that have left the cytoplasm. Few others are worth its time."""
 
     name = "exported-cysteine-vectors"
+    ignores_headers = True
 
     def prepare(self, record: Record, options: Options) -> None:
         note_effort(record, options)

@@ -15,6 +15,7 @@ class Surroundings(Vectors, frozen=True):
     """The residues near a cysteine, the composition farther out, the gaps to other cysteines, and the protein."""
 
     name = "cysteine-surroundings"
+    ignores_headers = True
 
     def vectors(self, batch: Batch, chains: Chains) -> list[Floats]:
         count, owners = batch.positions, np.repeat(batch.owners, np.diff(batch.bounds))

@@ -16,6 +16,7 @@ class Targeting(Composition, frozen=True):
     """Besides the composition: the predicted signals and topology, motifs, pairs of neighbours, and both ends."""
 
     name = "targeting"
+    ignores_headers = True
 
     def vectors(self, batch: Batch, chains: Chains) -> list[Floats]:
         signals, count = [Signals.of(record) for record in chains.records], len(chains.records)

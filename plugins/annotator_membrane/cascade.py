@@ -26,7 +26,6 @@ class Cascade(ProteinTask):
     """A task on precursors and their fragments. Its model hands over if it has a language model `on_demand`."""
 
     options: ClassVar[tuple[Option, ...]] = (*ProteinTask.options, EFFORT, FRAGMENTS)
-    ignores_headers = True
 
     @abstractmethod
     def stretches(self, batch: Batch, posteriors: Mapping[str, Floats], model: Model) -> list[list[Stretch]]:

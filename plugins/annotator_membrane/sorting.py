@@ -54,6 +54,7 @@ _MODIFIED = ("post_translationally_modified_region",)
 
 class Sorting(Cascade):
     name = "sorting"
+    ignores_headers = True
     default_model = "sorting"
     options = (*Cascade.options, ORGANISM)
     label_sets: ClassVar = LABEL_SETS

@@ -52,6 +52,7 @@ SOFT_BORDERS = Option(
 
 class Membrane(Cascade):
     name = "membrane"
+    ignores_headers = True
     default_model = "membrane"
     options = (*Cascade.options, SOFT_BORDERS)
     feature_types: ClassVar = {

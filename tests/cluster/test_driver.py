@@ -102,9 +102,13 @@ def test_a_read_only_installation_and_home(bench):
 
 @pytest.mark.slow
 def test_a_read_only_installation_uses_what_was_compiled_in_it(bench):
-    _, freeze, command, environment = installed(bench)
+    site, freeze, command, environment = installed(bench)
     subprocess.run([*command, "compile"], cwd=bench.folder, env=os.environ | environment, check=True)
     freeze()
     for more in ({}, {"NUMBA_CACHE_DIR": str(bench.folder / "empty")}):
         status, said = bench.annotate("-o", "out.gff3", "-j", 1, command=command, environment=environment | more)
         assert status == 0 and "compiling" not in said
+    for index in site.rglob("tuned_viterbi*.nbi"):
+        index.write_bytes(index.read_bytes()[:40])
+    status, said = bench.annotate("-o", "out.gff3", "-j", 1, command=command, environment=environment)
+    assert status == 0 and "compiling" in said

@@ -63,6 +63,10 @@ def test_attention_is_a_softmax_between_two_products(heads, count, tokens, size,
     assert_allclose(attention(queries, keys, values), wanted.transpose(1, 0, 2), atol=1e-5 * spread**3)
 
 
+def test_attention_does_not_hide_a_nan():
+    assert np.isnan(attention(np.full((1, 1, 4), np.nan), *np.ones((2, 1, 3, 4)))).all()
+
+
 @pytest.mark.parametrize("shapes", [((1, 2, 4), (1, 0, 4)), ((1, 2, 6), (1, 2, 6)), ((2, 2, 4), (1, 2, 4))])
 def test_attention_refuses_what_its_kernel_would_misread(shapes):
     queries, keys = map(np.ones, shapes)

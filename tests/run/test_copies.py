@@ -3,8 +3,9 @@
 import pytest
 
 import annotator
+from annotator.pipeline.copies import labels_copies_alike
 from annotator.pipeline.pipeline import Pipeline
-from annotator.plugin import Step
+from annotator.plugin import Step, Symbols
 
 
 @pytest.fixture
@@ -68,3 +69,18 @@ def test_a_step_changes_one_copy_alone(proteins):
     records = [annotator.Record(id_, proteins["IFNA2_HUMAN"]) for id_ in "ab"]
     results = dict(Pipeline([annotator.load_model("membrane")], steps=[Marker]).results(records))
     assert [(one.attributes["seen"], one.features[0].text) for one in results.values()] == [("a", "a"), ("b", "b")]
+
+
+def test_a_subclass_does_not_inherit_the_promise():
+    class Stranded(Symbols, frozen=True):
+        pass
+
+    model = annotator.hmm([1], [[1]], [[1]], symbols="A")
+    assert labels_copies_alike(model)
+    model.labeller.encoders = (Stranded("A"),)
+    assert not labels_copies_alike(model)
+
+
+def test_every_default_protein_model_labels_copies_once():
+    names = ("membrane", "sorting", "localisation", "disulfide")
+    assert all(labels_copies_alike(annotator.load_model(name + end)) for name in names for end in ("", "-esm"))

@@ -19,10 +19,11 @@ _NEXT: Any = np.int64(1)  # For a plain 1, Numba would compile its helper twice.
 
 
 def attend(queries: Floats, keys: Floats, values: Floats) -> Floats:
-    heads, count, size = queries.shape
-    tokens = keys.shape[1]
-    if keys.shape != values.shape or keys.shape != (heads, tokens, size) or size % TILE or tokens == 0:
-        raise ValueError(f"attention needs a key, arrays that fit each other, and a multiple of {TILE} dimensions")
+    if not (queries.ndim == 3 and keys.shape == values.shape and keys.shape[::2] == queries.shape[::2]):
+        raise ValueError("attention needs three arrays [head, token, dimension] that fit each other")
+    (heads, count, size), tokens = queries.shape, keys.shape[1]
+    if size % TILE or tokens == 0:
+        raise ValueError(f"attention needs a key, and a multiple of {TILE} dimensions")
     out = np.empty((count, heads, size), np.float32)
     block, weights = vectors.empty(size, LANES), vectors.empty(tokens, LANES)
     _attend(native(queries, np.float32), native(keys, np.float32), native(values, np.float32), block, weights, out)
@@ -64,7 +65,8 @@ def _attend(queries: Floats, keys: Floats, values: Floats, block: Floats, weight
                 key += TILE if apart else 1
             total = splat(0.0)
             for key in range(tokens):
-                weight = exp(maximum(load(weights, key) - peak, splat(LEAST_EXPONENT)))
+                exponent = load(weights, key) - peak
+                weight = exp(maximum(exponent, splat(LEAST_EXPONENT))) + exponent * splat(0.0)  # A NaN stays one.
                 store(weights, key, weight)
                 total = total + weight
             inverse = splat(1.0) / total
