@@ -1,4 +1,4 @@
-"""The whole command on proteins: against pyTMHMM, from a cold start, and as the input grows."""
+"""The whole command on proteins: against pyTMHMM, and from a cold start."""
 
 import compileall
 import shutil
@@ -6,15 +6,12 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 from statistics import median, median_low
 
-import msgspec
 import pyTMHMM
-from measuring import ANNOTATOR, DATA, YEAST, Row, cost, in_turn, rate_of, rates, ratio, records, rounded, write_copies
+from measuring import ANNOTATOR, YEAST, Row, cost, in_turn, rate_of, rates, ratio, records, rounded, write_copies
 
-import annotator
 from annotator import Record
 
 ANNOTATE = [*ANNOTATOR, "annotate", "-j", 1, "-o", "out.gff3"]
@@ -23,7 +20,7 @@ EXAMPLES = Path(__file__).parent.parent.resolve() / "examples/proteins.faa"
 UNIPROT = 250e6
 
 
-def _speed(proteins: list[Record], folder: Path) -> Iterator[Row]:
+def _speed(proteins: list[Record]) -> Iterator[Row]:
     few, residues = [one.sequence for one in proteins[::100]], sum(len(one.sequence) for one in proteins)
     commands = {
         "Every task on yeast": ([], "10x"),
@@ -40,23 +37,11 @@ def _speed(proteins: list[Record], folder: Path) -> Iterator[Row]:
     theirs, *ours = in_turn(peer, *(partial(rate, work) for work in commands), rounds=3)
     for (work, (_, target)), own in zip(commands.items(), ours, strict=True):
         yield rates(work, "residues", own, "pyTMHMM", theirs, target)
-    every, once, _ = (median_low(own) for own in costs.values())
+    every = median_low(costs["Every task on yeast"])
     yield Row(
         "Time and memory of every task on yeast", f"{every.cpu:.0f} s; {every.megabytes:.0f} MB", "", "", "600 MB"
     )
     yield Row("Projected: every task on 250 million proteins like yeast's", _hours(every.cpu / len(proteins)))
-
-    larger = write_copies(folder / "larger.faa", proteins, range(10 * len(proteins)))
-    yield _growth("Yeast, and ten times yeast, `--effort fast`", once, cost([*ANNOTATE, larger, *FAST]), "linear; flat")
-    titin = records(DATA / "proteins/proteomes/titin_Q8WZ42.fasta.gz")[0].sequence
-    paths = [write_copies(folder / f"{n}.faa", [Record("", titin * n)], range(4)) for n in (1, 10)]
-    short, long = (cost([*ANNOTATE, path]) for path in paths)
-    yield _growth("Every task on four titins, and on four of ten times its length", short, long, "linear; linear")
-
-
-def _growth(work: str, small, large, target: str) -> Row:
-    ours = f"{small.cpu:.1f} and {large.cpu:.1f} s; {small.megabytes:.0f} and {large.megabytes:.0f} MB"
-    return Row(work, ours, "", f"{large.cpu / small.cpu:.1f}x; {large.megabytes / small.megabytes:.1f}x", target)
 
 
 def _hours(seconds_each: float) -> str:
@@ -96,21 +81,9 @@ def _esm(proteins: list[Record], folder: Path) -> Iterator[Row]:
     yield Row("Projected: that on 250 million proteins like yeast's", _hours(mean / rate))
 
 
-def _parquet(folder: Path) -> Row:
-    """The examples' results, over and over under new ids."""
-    results, costs = annotator.annotate(EXAMPLES, effort="fast"), []
-    for count in (100_000, 1_000_000):
-        with (saved := folder / "saved.jsonl").open("wb") as file:
-            for number, one in zip(range(count), cycle(results)):
-                file.write(msgspec.json.encode(msgspec.structs.replace(one, id=str(number))) + b"\n")
-        costs.append(cost([*ANNOTATOR, "convert", saved, "-o", "out.parquet"]))
-    return _growth("`convert` to Parquet: 100,000 results, and a million", *costs, "linear; flat")
-
-
 def rows() -> Iterator[Row]:
     proteins = records(YEAST)
     with tempfile.TemporaryDirectory() as folder:
-        yield from _speed(proteins, Path(folder))
-        yield _parquet(Path(folder))
+        yield from _speed(proteins)
         yield from _start(Path(folder))
         yield from _esm(proteins, Path(folder))
