@@ -141,7 +141,8 @@ def test_a_failure_of_the_machine_is_no_record_s(label, monkeypatch, records, er
 def test_a_damaged_numba_cache_is_named(tmp_path, records, tiny_model):
     (tmp_path / "in.faa").write_text(records(range(3)))
     command = [sys.executable, "-m", "annotator", "annotate", tmp_path / "in.faa", "-m", tiny_model]
-    settings = {"env": os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}, "capture_output": True, "text": True}
+    own = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "NUMBA_CPU_NAME": "generic"}  # The installation has none for it.
+    settings = {"env": os.environ | own, "capture_output": True, "text": True}
     subprocess.run(command, check=True, **settings)
     for path in tmp_path.rglob("*viterbi*.nbc"):
         path.write_bytes(path.read_bytes()[:100])
