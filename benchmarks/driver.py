@@ -6,7 +6,7 @@ import resource
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +16,8 @@ from xopen import xopen
 WORKERS = 1000
 
 
-def _drive(workers: int, output: str, inputs: Sequence[str]) -> None:
-    """Prints for each input the CPU seconds of its run, and the peak memory so far."""
+def _drive(workers: int, output: str, source: str) -> None:
+    """Prints the CPU seconds of the run, and the peak memory."""
     import dask
     from distributed import Client, LocalCluster
 
@@ -39,19 +39,22 @@ def _drive(workers: int, output: str, inputs: Sequence[str]) -> None:
     ):
         try:
             client.wait_for_workers(workers, timeout=600)
-            for own in inputs:
-                spent = seconds(partial(annotator.annotate_to, own, output, client=client), 1)
-                print(spent, re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1], flush=True)
+            spent = seconds(partial(annotator.annotate_to, source, output, client=client), 1)
+            print(spent, re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1], flush=True)
         finally:
             stubs.kill()
 
 
 def _row(work: str, write: Callable[[Path, int], Path], copies: tuple[int, int], labelling: float, workers: int) -> Row:
     """`write(folder, n)` makes an input of n copies, and labelling one takes a worker so many seconds."""
-    with tempfile.TemporaryDirectory() as name:
-        inputs = [write(Path(tempfile.mkdtemp(dir=name)), count) for count in copies]
-        command = [sys.executable, Path(__file__).resolve(), str(workers), Path(name, "out.gff3.gz"), *inputs]
-        few, _, many, peak = map(float, subprocess.check_output(command, text=True).split())
+
+    def run(count: int) -> Iterator[float]:
+        with tempfile.TemporaryDirectory() as folder:
+            source, output = write(Path(tempfile.mkdtemp(dir=folder)), count), Path(folder, "out.gff3.gz")
+            command = [sys.executable, Path(__file__).resolve(), str(workers), output, source]
+            return map(float, subprocess.check_output(command, text=True).split())
+
+    (few, _), (many, peak) = map(run, copies)
     each = (many - few) / (copies[1] - copies[0])
     ours, result = f"{each:.3f} s a copy; {peak / 1000:.0f} MB", f"feeds {rounded(labelling / each)}"
     return Row(f"{work}, {workers:,} workers", ours, f"a worker {labelling:.0f} s", result, "1,000; 500 MB")
@@ -86,11 +89,11 @@ def rows() -> Iterator[Row]:
     )
     with xopen(YEAST, "rb") as file:
         plain, packed = _one_file("all.faa", file.read()), _one_file("all.faa.gz", YEAST.read_bytes())
-    yield _row("Copies of yeast in one uncompressed file", plain, (400, 2000), proteome, WORKERS)
+    yield _row("Copies of yeast in one uncompressed file", plain, (300, 1200), proteome, WORKERS)
     for workers in (WORKERS, 300):
-        yield _row("Copies of yeast in one gzip", packed, (100, 400), proteome, workers)
-    yield _row("Copies of a PubMed file", _pubmed_files, (20, 200), abstracts, WORKERS)
+        yield _row("Copies of yeast in one gzip", packed, (100, 250), proteome, workers)
+    yield _row("Copies of a PubMed file", _pubmed_files, (20, 100), abstracts, WORKERS)
 
 
 if __name__ == "__main__":
-    _drive(int(sys.argv[1]), sys.argv[2], sys.argv[3:])
+    _drive(int(sys.argv[1]), sys.argv[2], sys.argv[3])

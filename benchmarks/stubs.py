@@ -54,7 +54,7 @@ def answer_from_store() -> None:
 
 async def serve(address: str, number: int) -> None:
     local = {"host": LOOPBACK, "protocol": "tcp://", "dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
-    workers = [await Worker(address, nthreads=1, memory_limit=0, **local) for _ in range(number)]
+    workers = [await Worker(address, nthreads=1, memory_limit=0, connection_limit=2, **local) for _ in range(number)]
     await workers[0].finished()
 
 
