@@ -1,4 +1,4 @@
-"""Numba's disk cache, and before it what `annotator compile` has left in an installation that is now read-only.
+"""Numba's disk cache, and after it what `annotator compile` has left in an installation that is now read-only.
 
 Numba by itself ignores a folder that it cannot write to.
 """
@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core import caching
+from numba.core.runtime import rtsys
 
 # Numba knows a kernel by its own file alone, and would keep it when the helpers that it was built from have changed.
 _HELPERS = [zlib.crc32(Path(__file__).with_name(f"{name}.py").read_bytes()) for name in ("jit", "lanes", "vectors")]
@@ -18,6 +19,12 @@ _HELPERS = [zlib.crc32(Path(__file__).with_name(f"{name}.py").read_bytes()) for 
 class _Cache(caching.FunctionCache):
     def _index_key(self, signature: Any, generator: Any) -> Any:
         return (*super()._index_key(signature, generator), *_HELPERS)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first import all that it can compile, with SciPy's BLAS. Machine code needs only its runtime."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _InstalledLocator(caching.InTreeCacheLocator):
