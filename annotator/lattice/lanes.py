@@ -1,6 +1,6 @@
 """What the tuned kernels share: LANES sequences of like length, side by side.
 
-A kernel's table has one vector for each state and position. To keep it small however long a sequence is, it
+A kernel's table has a row of vectors for each position. To keep it small however long a sequence is, it
 covers one block of positions. The pass from the left saves the row that each block starts from, and the pass
 from the right computes each block again from there. Sequences within one block are computed once.
 """
@@ -14,7 +14,7 @@ from annotator.arrays import Flags, Floats, Integers, bounds_of, native
 from annotator.lattice import vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper
-from annotator.lattice.vectors import LANES, fill
+from annotator.lattice.vectors import LANES, load, load_first, store, transpose
 
 TABLE_BYTES = 8 << 20
 ONE = np.uint32(1)  # Keeps an unsigned index unsigned, which spares it the test for a negative one.
@@ -38,6 +38,7 @@ class Emissions(NamedTuple):
     slot: Integers
     slot_column: Integers
     slot_label: Integers
+    by_column: Floats  # Room for one position's scores, with a vector for each column.
 
 
 class Schedule(NamedTuple):
@@ -60,6 +61,16 @@ def arcs_by(end: Integers, other: Integers, weights: Floats, states: int) -> Arc
     return Arcs(first, native(other[order], np.uint32), native(weights[order], np.float32))
 
 
+def arcs_into(graph: Graph, weights: Floats) -> tuple[Arcs, Arcs]:
+    """For the first position, and for the others. There an arc from BEGIN is kept only if its state needs an arc."""
+    is_inner = (graph.source < graph.states) | (graph.target == graph.states)
+    later = is_inner | ~np.isin(graph.target, graph.target[is_inner])
+    return (
+        arcs_by(graph.target, graph.source, weights, graph.states),
+        arcs_by(graph.target[later], graph.source[later], weights[later], graph.states),
+    )
+
+
 def emissions_of(graph: Graph, scores: Floats, allowed: Flags | None) -> Emissions:
     labels = len(graph.labels)
     slots, slot = np.unique(graph.column * labels + graph.label, return_inverse=True)
@@ -69,15 +80,16 @@ def emissions_of(graph: Graph, scores: Floats, allowed: Flags | None) -> Emissio
         native(slot, np.uint32),
         native(slots // labels, np.uint32),
         native(slots % labels, np.uint32),
+        vectors.empty(graph.columns + -graph.columns % LANES, LANES),
     )
 
 
-def schedule_of(bounds: Integers, states: int, longest: int) -> Schedule:
-    """Of the sequences that have 1 to `longest` positions."""
+def schedule_of(bounds: Integers, width: int, longest: int) -> Schedule:
+    """Of the sequences that have 1 to `longest` positions, for a table of `width` vectors a position."""
     lengths = np.where(np.diff(bounds) <= longest, np.diff(bounds), 0)
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     most = int(lengths.max(initial=1))
-    block = min(most, max(TABLE_BYTES // (4 * LANES * states), isqrt(most)))
+    block = min(most, max(TABLE_BYTES // (4 * LANES * width), isqrt(most)))
 
     def by_lane(values: Integers) -> Integers:
         return native(np.pad(values, (0, -len(order) % LANES)).reshape(-1, LANES), np.int64)
@@ -85,10 +97,9 @@ def schedule_of(bounds: Integers, states: int, longest: int) -> Schedule:
     return Schedule(by_lane(order), by_lane(bounds[order]), by_lane(lengths[order]), block)
 
 
-def tables(schedule: Schedule, width: int) -> tuple[Floats, Floats]:
-    """Room for one block with the row before it, and for the row before every block."""
-    blocks = -(-int(schedule.length.max(initial=1)) // schedule.block)
-    return vectors.empty((schedule.block + 1) * width, LANES), vectors.empty(blocks * width, LANES)
+def saved_rows(schedule: Schedule, width: int) -> Floats:
+    """Room for the row before every block."""
+    return vectors.empty(-(-int(schedule.length.max(initial=1)) // schedule.block) * width, LANES)
 
 
 @helper
@@ -100,19 +111,20 @@ def block_at(step: int, blocks: int) -> int:
 @helper
 def gather(emissions: Emissions, start: Integers, length: Integers, position: int, out: Floats, first_row: int) -> None:
     """One vector of scores for each slot: -inf where masked, and 0 in lanes whose sequence has ended."""
-    scores, allowed, _, slot_column, slot_label = emissions
-    row, slots, running = np.uint64(first_row), np.uint64(len(slot_column)), running_at(position, length)
-    if running < LANES:
-        fill(out, first_row, first_row + len(slot_column), 0.0)
-    for slot in range(slots):
-        column, label = slot_column[slot], slot_label[slot]
-        if len(allowed):
-            for lane in range(running):
-                at = np.uint64(start[lane] + position)
-                out[row + slot, lane] = scores[at, column] + _MASKS[np.uint8(allowed[at, label])]
-        else:
-            for lane in range(running):
-                out[row + slot, lane] = scores[np.uint64(start[lane] + position), column]
+    scores, allowed, _, slot_column, slot_label, by_column = emissions
+    columns = scores.shape[1]
+    for first in range(0, columns, LANES):
+        for lane in range(LANES):
+            count = (columns - first) * (position < length[lane])
+            store(by_column, first + lane, load_first(scores, (start[lane] + position) * columns + first, count))
+        transpose(by_column, first)
+    for slot in range(len(slot_column)):
+        store(out, first_row + slot, load(by_column, slot_column[slot]))
+    if len(allowed):
+        for lane in range(running_at(position, length)):
+            at = np.uint64(start[lane] + position)
+            for slot in range(np.uint64(len(slot_label))):
+                out[np.uint64(first_row) + slot, lane] += _MASKS[np.uint8(allowed[at, slot_label[slot]])]
 
 
 @helper

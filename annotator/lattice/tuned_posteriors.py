@@ -17,7 +17,7 @@ A table row holds the states, then BEGIN, then r.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -72,13 +72,14 @@ def forward_backward(
     """
     weight_shift = weights.max(initial=-1e30)
     factors = np.exp(weights - weight_shift)
-    into = lanes.arcs_by(graph.target, graph.source, factors, graph.states)
+    opening, into = lanes.arcs_into(graph, factors)
     out_of = lanes.arcs_by(graph.source, graph.target, factors, graph.states)
     emissions = lanes.emissions_of(graph, scores, allowed)
     schedule = lanes.schedule_of(bounds, graph.states, longest)
     counted = graph.arcs if count_arcs else 0
     work = _Work(
-        *lanes.tables(schedule, graph.states + 2),
+        table=vectors.empty((schedule.block + 1) * (graph.states + 2), LANES),
+        saved=lanes.saved_rows(schedule, graph.states + 2),
         emission=vectors.empty(schedule.block * len(emissions.slot_column), LANES),
         shift=vectors.empty(schedule.block, LANES),
         carried=vectors.empty(2 * (graph.states + 1), LANES),
@@ -90,7 +91,7 @@ def forward_backward(
         lane_share=np.empty(LANES),
     )
     result = _Result(np.full(len(bounds) - 1, np.nan), np.empty((len(scores), groups), np.float32), np.zeros(counted))
-    _forward_backward(into, out_of, lanes.sorted_by(group, groups), emissions, schedule, work, result)
+    _forward_backward(opening, into, out_of, lanes.sorted_by(group, groups), emissions, schedule, work, result)
 
     counts = np.zeros(graph.arcs)
     if count_arcs:
@@ -113,13 +114,13 @@ def _exponentiate(emission: Floats, first: int, last: int, shift: Floats, row: i
 
 @helper
 def _forward(
-    into: Arcs, emissions: Emissions, start: Integers, length: Integers, low: int, high: int, work: _Work
+    opening: Arcs, into: Arcs, emissions: Emissions, start: Integers, length: Integers, low: int, high: int, work: _Work
 ) -> None:
     """f_t for low <= t < high, from the table's first row."""
-    first, source, weight = into
     table, emission, slot = work.table, work.emission, emissions.slot
     states, slots, zero = len(slot), len(emissions.slot_column), splat(0.0)
     for position in range(low, high):
+        first, source, weight = into if position else opening
         before, emitted = (position - low) * (states + 2), (position - low) * slots
         here = before + states + 2
         gather(emissions, start, length, position, emission, emitted)
@@ -163,7 +164,7 @@ def _close(into: Arcs, length: Integers, position: int, row: int, end: int, work
 
 
 @helper
-def _follow(arc: int, forward: Vector, onward: Vector, weight: Floats, flow: Floats) -> Vector:
+def _follow(arc: Any, forward: Vector, onward: Vector, weight: Floats, flow: Floats) -> Vector:
     """An arc's term of b. Where arcs are counted, its flow grows too."""
     if len(flow):
         store(flow, arc, forward * onward + load(flow, arc))
@@ -187,7 +188,7 @@ def _backward(out_of: Arcs, emissions: Emissions, row: int, later: int, now: int
     rescale, unmasked = load(table, here - 1), zero
     for state in range(states):
         forward, arc = load(table, here + state), first[state]
-        backward = _follow(arc, forward, load(carried, later + target[arc]), weight, flow)
+        backward = _follow(np.uint64(arc), forward, load(carried, later + target[arc]), weight, flow)
         for other in range(arc + ONE, first[state + 1]):
             backward = _follow(other, forward, load(carried, later + target[other]), weight, flow) + backward
         factor = load(emission, emitted + slot[state])
@@ -218,14 +219,15 @@ def _report(
         for index in range(first[group], first[group + 1]):
             total = total + load(posterior, member[index])
         store(posterior, len(member) + group, total)
-    running = running_at(position, length)
-    for column in range(groups):
-        for lane in range(running):
-            out[np.uint64(start[lane] + position), column] = posterior[states + column, lane]
+    for lane in range(running_at(position, length)):
+        at = np.uint64(start[lane] + position)
+        for column in range(groups):
+            out[at, column] = posterior[states + column, lane]
 
 
 @kernel
 def _forward_backward(
+    opening: Arcs,
     into: Arcs,
     out_of: Arcs,
     members: tuple[Integers, Integers],
@@ -251,7 +253,7 @@ def _forward_backward(
             low = index * block
             high = low + block if index < blocks - 1 else length[0]
             copy(saved, index * width, table, TOP, width)
-            _forward(into, emissions, start, length, low, high, work)
+            _forward(opening, into, emissions, start, length, low, high, work)
             if step < 0:
                 copy(table, block * width, saved, (index + 1) * width, width)
                 continue

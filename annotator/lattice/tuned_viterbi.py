@@ -1,89 +1,106 @@
 """Viterbi in float32, on many sequences side by side.
 
-A table row holds the states, then BEGIN, then the row's maximum. Subtracting that maximum at the next
-position keeps the values near zero, where float32 is fine enough for any length. No pointers are stored: the
-traceback finds the best arc again, which costs a few arcs a position where storing would cost all of them.
+A row of values holds the states, then BEGIN, then the row's maximum. Subtracting that maximum at the next position
+keeps the values near zero, where float32 is fine enough for any length. Only two such rows are kept.
+
+The table holds the rank of the best arc among those into a state. Most states of a grammar have one arc in, and they
+all share a place in the table's row, which so stays short.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from annotator.arrays import Flags, Floats, Integers
+from annotator.arrays import Flags, Floats, Integers, native
 from annotator.lattice import lanes, vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper, kernel
 from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, block_at, gather, running_at
-from annotator.lattice.vectors import LANES, copy, fill, load, maximum, select, splat, store
+from annotator.lattice.vectors import LANES, Vector, copy, fill, if_greater, load, maximum, splat, store
+
+
+class _Choices(NamedTuple):
+    """The best arc into state s has the rank `table[row * width + place[s], lane]`."""
+
+    table: Floats
+    width: int
+    place: Integers
+    ranks: Floats  # 0, 1, 2 and so on, which are quicker to load than to convert.
+
+
+class _Work(NamedTuple):
+    """Scratch space; the last axis is the lane."""
+
+    values: Floats  # at the even positions, then at the odd ones
+    saved: Floats
+    emission: Floats
+    ending: Floats  # the value of END, and the rank of its best arc
 
 
 def viterbi(
     graph: Graph, weights: Floats, scores: Floats, bounds: Integers, allowed: Flags | None, longest: int
 ) -> Integers:
     """The state at every position, or -1 throughout a sequence with no legal path. One past `longest` is left out."""
-    into = lanes.arcs_by(graph.target, graph.source, weights, graph.states)
+    opening, into = lanes.arcs_into(graph, weights)
     emissions = lanes.emissions_of(graph, scores, allowed)
-    schedule = lanes.schedule_of(bounds, graph.states, longest)
-    table, saved = lanes.tables(schedule, graph.states + 2)
+    has_choice = np.diff(into.first)[:-1] > 1
+    width = 1 + int(has_choice.sum())
+    schedule = lanes.schedule_of(bounds, width, longest)
+    choices = _Choices(
+        table=vectors.empty(schedule.block * width, LANES),
+        width=width,
+        place=native(np.cumsum(has_choice) * has_choice, np.uint32),
+        ranks=np.arange(np.diff(opening.first).max(), dtype=np.float32),
+    )
+    work = _Work(
+        values=vectors.empty(2 * (graph.states + 2), LANES),
+        saved=lanes.saved_rows(schedule, graph.states + 2),
+        emission=vectors.empty(len(emissions.slot_column), LANES),
+        ending=vectors.empty(2, LANES),
+    )
     path = np.empty(len(scores), np.int32)
-    _viterbi(into, emissions, schedule, table, saved, vectors.empty(len(emissions.slot_column), LANES), path)
+    _viterbi(opening, into, emissions, schedule, choices, work, path)
     return path
 
 
 @helper
-def _advance(
-    into: Arcs,
-    emissions: Emissions,
-    start: Integers,
-    length: Integers,
-    low: int,
-    high: int,
-    table: Floats,
-    emission: Floats,
-) -> None:
-    """v_t(s) = e_t(s) + max over arcs a into s of [v_{t-1}(source a) + w_a], for low <= t < high."""
+def _best_arc(into: Arcs, ranks: Floats, values: Floats, row: int, state: int) -> tuple[Vector, Vector]:
+    """The maximum over arcs a into the state of v(source a) + w_a, and the rank of the first arc that has it."""
     first, source, weight = into
-    slot = emissions.slot
-    states = len(slot)
-    for position in range(low, high):
-        before = (position - low) * (states + 2)
-        here = before + states + 2
-        gather(emissions, start, length, position, emission, TOP)
-        shift = load(table, before + states + 1)
-        peak = splat(-1e30)  # Finite, so that a lane without a path gives -inf and never NaN.
-        for state in range(states):
-            arc = first[state]  # Most states have one arc, and so never start the loop.
-            best = load(table, before + source[arc]) + splat(weight[arc])
-            for other in range(arc + ONE, first[state + 1]):
-                best = maximum(load(table, before + source[other]) + splat(weight[other]), best)
-            best = best - shift + load(emission, slot[state])
-            store(table, here + state, best)
-            peak = maximum(best, peak)
-        store(table, here + states, splat(-np.inf))
-        store(table, here + states + 1, peak)
+    arc = first[state]  # Most states have one arc, and so never start the loop.
+    best, chosen = load(values, row + source[arc]) + splat(weight[arc]), splat(0.0)
+    for other in range(arc + ONE, first[state + 1]):
+        value = load(values, row + source[other]) + splat(weight[other])
+        best, chosen = maximum(value, best), if_greater(value, best, splat(ranks[other - arc]), chosen)
+    return best, chosen
 
 
 @helper
-def _predecessor(into: Arcs, table: Floats, row: int, lane: int, state: int) -> int:
-    """The source of the first best arc into `state`, or -1 if it cannot be reached."""
-    first, source, weight = into
-    best, found = np.float32(-np.inf), -1
-    for arc in range(first[np.uint64(state)], first[np.uint64(state + 1)]):
-        value = table[np.uint64(row + source[arc]), lane] + weight[arc]
-        found = select(value > best, source[arc], found)
-        best = value if value > best else best
-    return found
+def _advance(into: Arcs, slot: Integers, before: int, here: int, row: int, choices: _Choices, work: _Work) -> None:
+    """v_t(s) = e_t(s) + the best arc's value, from the values at `before` to those at `here`."""
+    values, states = work.values, len(slot)
+    shift = load(values, before + states + 1)
+    peak = splat(-1e30)  # Finite, so that a lane without a path gives -inf and never NaN.
+    for state in range(states):
+        best, chosen = _best_arc(into, choices.ranks, values, before, state)
+        best = best - shift + load(work.emission, slot[state])
+        store(values, here + state, best)
+        store(choices.table, row * choices.width + choices.place[state], chosen)
+        peak = maximum(best, peak)
+    store(values, here + states, splat(-np.inf))
+    store(values, here + states + 1, peak)
+
+
+@helper
+def _source(into: Arcs, state: Any, rank: float) -> int:
+    return into.other[np.uint64(into.first[np.uint64(state)] + np.int32(rank))]
 
 
 @kernel
 def _viterbi(
-    into: Arcs,
-    emissions: Emissions,
-    schedule: Schedule,
-    table: Floats,
-    saved: Floats,
-    emission: Floats,
-    path: Integers,
+    opening: Arcs, into: Arcs, emissions: Emissions, schedule: Schedule, choices: _Choices, work: _Work, path: Integers
 ) -> None:
-    boundary = len(emissions.slot)
+    boundary, (values, saved, emission, ending) = len(emissions.slot), work
     width, block = boundary + 2, schedule.block
     for turn in range(len(schedule.start)):
         start, length = schedule.start[turn], schedule.length[turn]
@@ -94,14 +111,27 @@ def _viterbi(
             index = block_at(step, blocks)
             low = index * block
             high = low + block if index < blocks - 1 else length[0]
-            copy(saved, index * width, table, TOP, width)
-            _advance(into, emissions, start, length, low, high, table, emission)
+            before, here = TOP, width
+            copy(saved, index * width, values, before, width)
+            for position in range(low, high):
+                gather(emissions, start, length, position, emission, TOP)
+                _advance(into if position else opening, emissions.slot, before, here, position - low, choices, work)
+                for lane in range(running_at(position + 1, length), running_at(position, length)):  # These end here.
+                    best, chosen = _best_arc(into, choices.ranks, values, here, boundary)
+                    store(ending, 0, best)
+                    store(ending, 1, chosen)
+                    last = _source(into, boundary, ending[1, lane]) if ending[0, lane] > -np.inf else -1
+                    path[start[lane] + position] = last
+                before, here = here, before
             if step < 0:
-                copy(table, block * width, saved, (index + 1) * width, width)
+                copy(values, before, saved, (index + 1) * width, width)
                 continue
-            for position in range(high - 1, low - 1, -1):
-                row = (position - low + 1) * width
+            for position in range(high - 1, low - 1 if low else 0, -1):
+                row = (position - low) * choices.width
                 for lane in range(running_at(position, length)):
                     at = np.uint64(start[lane] + position)
-                    later = boundary if position == length[lane] - 1 else path[at + ONE]
-                    path[at] = _predecessor(into, table, row, lane, later) if later >= 0 else -1
+                    state = np.int64(path[at])
+                    if state >= 0:
+                        rank = choices.table[np.uint64(row + choices.place[np.uint64(state)]), lane]
+                        state = _source(into, state, rank)
+                    path[at - ONE] = state

@@ -96,6 +96,29 @@ def store_at(typing: Any, rows: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def transpose(typing: Any, rows: Any, first: Any) -> Any:
+    """The square of LANES rows from `first` on, in place.
+
+    Each round trades one bit of the row's number for the same bit of the lane's.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        array, top = arguments
+        places = [_address(context, builder, signature, (array, builder.add(top, top.type(i)))) for i in range(LANES)]
+        square = [builder.load(place, align=4, typ=_FLOATS) for place in places]
+        for bit in (8, 4, 2, 1):
+            upper = [lane + (LANES - bit if lane & bit else 0) for lane in range(LANES)]
+            for row in (row for row in range(LANES) if not row & bit):
+                pair = square[row], square[row + bit]
+                square[row] = builder.shuffle_vector(*pair, _INTEGERS(upper))
+                square[row + bit] = builder.shuffle_vector(*pair, _INTEGERS([lane + bit for lane in upper]))
+        for vector, place in zip(square, places, strict=True):
+            builder.store(vector, place, align=4)
+
+    return types.void(rows, types.intp), generate
+
+
+@intrinsic
 def prefetch(typing: Any, rows: Any, index: Any) -> Any:
     """Start to bring this index of the flattened rows into the cache. Any index is safe."""
 
