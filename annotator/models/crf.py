@@ -87,7 +87,8 @@ class GRHCRF(Linear):
     def statistics(self, weights: Floats, examples: Examples) -> Floats:
         lattice = self.lattice(weights, examples.features, examples.bounds)
         free, clamped = lattice.expectations(), lattice.masked(examples.allowed).expectations()
-        gradient = self.counts(free.rules - clamped.rules, free.columns - clamped.columns, examples.features)
+        by_column = np.subtract(free.columns, clamped.columns, out=free.columns)
+        gradient = self.counts(free.rules - clamped.rules, by_column, examples.features)
         return np.append(free.log_z - clamped.log_z, gradient)
 
     def usage(self, weights: Floats, examples: Examples) -> Floats:

@@ -58,6 +58,7 @@ def fit(
             )
         check_reach(encoders, record, task.split)
     data = {"records": len(records), "positions": everything.positions, "sha256": fingerprint(records)}
+    del everything  # The shards split their own records, and need the memory.
     saved = Checkpoint(checkpoint, _identity(plan, data, held_out, required)) if checkpoint and required else None
     state = saved.load() if saved and resume else None
     if state and np.size(state["point"]) != labeller.size:
