@@ -1,11 +1,12 @@
 """Keeps the workers busy with a stream of items, at little cost to the driver."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from annotator.cluster.finished import Finished, Killed, outcome_of
+from annotator.cluster.finished import Finished, Killed, outcomes_of
 from annotator.cluster.roster import Roster
 from annotator.files.compression import packed, unpacked
 
@@ -15,7 +16,9 @@ if TYPE_CHECKING:
 MOST_WAITING = 64  # Tasks in flight beyond one for each worker.
 MANY_WORKERS = 16  # From so many on, items are compressed, and several may share a task.
 MOST_ITEMS = 8  # In one task.
-BYTES_IN_FLIGHT = 100_000_000  # A task takes no further item once it has its worker's share of these.
+BUSY, IDLE = 1 / 4, 1 / 16  # Shares of a CPU that the driver uses.
+MOST_FETCHED = 16  # Tasks whose outcomes the driver asks for at once.
+BYTES_IN_FLIGHT = 200_000_000  # A task takes no further item once it has its worker's share of these.
 
 
 class _Parcel(NamedTuple):
@@ -40,8 +43,8 @@ class _Parcel(NamedTuple):
 class Feeder:
     """It chooses each task's worker. Dask would put them all beside the one copy of the function, and then move them.
 
-    A task costs the driver some milliseconds, however small it is. So when a whole round of tasks has gone out, and the
-    workers never kept the driver waiting, the next round's tasks take twice as many items.
+    A task costs the driver some milliseconds, however small it is. So after each round of tasks, those of the next take
+    twice as many items if the driver was busy, and half as many if it was idle.
     """
 
     def __init__(self, roster: Roster, submit: Callable[..., "Future"], function: "Future") -> None:
@@ -49,28 +52,40 @@ class Feeder:
         self._finished = Finished(roster, [])
         self._running: dict[Future, tuple[list[_Parcel], str | None]] = {}
         self._loads, self._freed = Counter[str | None](), list[str | None]()
-        self._items_a_task, self._sent_without_waiting = 1, 0
+        self._items_a_task, self._sent_in_round = 1, 0
+        self._round_began: tuple[float, float] | None = None  # By the CPU's time, and by the clock.
 
     def outcomes(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
         """Each item's number with its outcome, or with `Killed`, as they finish."""
         parcels: list[_Parcel] = []
         for number, item in numbered:
-            workers = max(sum(self._roster.threads().values()), 1)
+            workers = self._roster.size()
             parcels.append(_Parcel.of(number, item, pack=workers >= MANY_WORKERS))
             has_room = sum(len(one.content) for one in parcels) + len(parcels[-1].content) < BYTES_IN_FLIGHT / workers
             if has_room and len(parcels) < self._items_a_task:
                 continue
             self._send(parcels)
             parcels, most = [], workers + min(workers, MOST_WAITING)
-            self._sent_without_waiting += 1
-            if workers >= MANY_WORKERS and self._sent_without_waiting > most + 1:
-                self._items_a_task, self._sent_without_waiting = min(2 * self._items_a_task, MOST_ITEMS), 0
+            self._sent_in_round += 1
+            if workers >= MANY_WORKERS and self._sent_in_round > most:
+                self._begin_round()
             while len(self._running) > most or self._finished.ready:
                 yield from self._receive()
         if parcels:
             self._send(parcels)
         while self._running:
             yield from self._receive()
+
+    def _begin_round(self) -> None:
+        """The first round goes out all at once, and so says nothing of the driver's load."""
+        cpu, clock = time.process_time(), time.perf_counter()
+        if self._round_began:
+            used, passed = cpu - self._round_began[0], clock - self._round_began[1]
+            if used > BUSY * passed:
+                self._items_a_task = min(2 * self._items_a_task, MOST_ITEMS)
+            elif used < IDLE * passed:
+                self._items_a_task = max(self._items_a_task // 2, 1)
+        self._sent_in_round, self._round_began = 0, (cpu, clock)
 
     def _send(self, parcels: list[_Parcel]) -> None:
         address = self._idlest()
@@ -88,19 +103,21 @@ class Feeder:
         return min(threads, key=lambda one: loads.get(one, 0) / threads[one], default=None)
 
     def _receive(self) -> Iterator[tuple[int, Any]]:
-        if not self._finished.ready:
-            self._sent_without_waiting = 0
-        parcels, address = self._running.pop(future := self._finished.next())
-        self._loads[address] -= 1
-        self._freed.append(address)
-        if not isinstance(outcomes := outcome_of(future), Killed):
-            yield from zip((one.number for one in parcels), outcomes, strict=True)
-        elif len(parcels) == 1:
-            outcomes.item = parcels[0].item()
-            yield parcels[0].number, outcomes
-        else:  # Only one of them may be to blame.
-            for one in parcels:
-                self._send([one])
+        futures = [self._finished.next()]
+        while self._finished.ready and len(futures) < MOST_FETCHED:
+            futures.append(self._finished.next())
+        for future, outcomes in zip(futures, outcomes_of(futures), strict=True):
+            parcels, address = self._running.pop(future)
+            self._loads[address] -= 1
+            self._freed.append(address)
+            if not isinstance(outcomes, Killed):
+                yield from zip((one.number for one in parcels), outcomes, strict=True)
+            elif len(parcels) == 1:
+                outcomes.item = parcels[0].item()
+                yield parcels[0].number, outcomes
+            else:  # Only one of them may be to blame.
+                for one in parcels:
+                    self._send([one])
 
 
 def _apply(parcels: list[_Parcel], function: Callable[[Any], Any]) -> list[Any]:

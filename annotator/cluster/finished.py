@@ -1,6 +1,6 @@
 """Waiting for tasks, and what became of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
@@ -52,3 +52,11 @@ def outcome_of(future: "Future") -> Any:
         return Killed("the same task killed several workers; they may lack memory")
     except CancelledError:
         raise AnnotatorError("the scheduler has gone, or has cancelled the work") from None
+
+
+def outcomes_of(futures: Sequence["Future"]) -> Iterator[Any]:
+    """The finished ones are fetched in one request, and so from all their workers at once."""
+    finished = {future.key: future for future in futures if future.status == "finished"}
+    fetched = futures[0].client.gather(finished, errors="skip") if len(finished) > 1 else {}  # None if it failed since.
+    for future in futures:
+        yield outcome_of(future) if (outcome := fetched.pop(future.key, None)) is None else outcome

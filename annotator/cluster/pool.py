@@ -65,7 +65,7 @@ class Pool:
     @property
     def size(self) -> int:
         if self._client is not None:
-            return max(1, sum(self.roster.threads().values()))
+            return self.roster.size()
         self._jobs = self._jobs or allocation.workers()
         return self._jobs
 

@@ -50,6 +50,10 @@ class Roster:
                 logging.getLogger("annotator").info("waiting for workers")
         return self._threads
 
+    def size(self) -> int:
+        """The threads of all workers, and 1 while there is none."""
+        return max(1, sum(self.threads().values()))
+
     def start_waiting(self) -> None:
         """Time that went by with no task to run does not count against the patience."""
         self._staffed_at = time.monotonic()
