@@ -130,7 +130,7 @@ def _viterbi(
                 row = (position - low) * choices.width
                 for lane in range(running_at(position, length)):
                     at = np.uint64(start[lane] + position)
-                    state = np.int64(path[at])
+                    state = path[at]
                     if state >= 0:
                         rank = choices.table[np.uint64(row + choices.place[np.uint64(state)]), lane]
                         state = _source(into, state, rank)

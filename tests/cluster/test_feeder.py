@@ -5,7 +5,7 @@ from itertools import count
 from types import SimpleNamespace
 
 import pytest
-from distributed import KilledWorker, wait
+from distributed import KilledWorker
 
 from annotator.cluster import feeder
 from annotator.cluster.finished import Killed, outcomes_of
@@ -110,7 +110,7 @@ def test_only_the_item_that_kills_is_blamed():
 def test_outcomes_fetched_together_keep_their_order_and_an_error_keeps_its_place():
     with local_cluster(1) as client:
         futures = [client.submit(int, text) for text in ("3", "1", "two", "4")]
-        wait(futures)
+        assert [bool(future.exception()) for future in futures] == [False, False, True, False]
         outcomes = outcomes_of(futures)
         assert [next(outcomes), next(outcomes)] == [3, 1]
         with pytest.raises(ValueError, match="two"):
