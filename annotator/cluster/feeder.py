@@ -17,7 +17,7 @@ MOST_WAITING = 64  # Tasks in flight beyond one for each worker.
 MANY_WORKERS = 16  # From so many on, items are compressed, and several may share a task.
 MOST_ITEMS = 8  # In one task.
 BUSY, IDLE = 1 / 4, 1 / 16  # Shares of a CPU that the driver uses.
-MOST_FETCHED = 16  # Tasks whose outcomes the driver asks for at once.
+MOST_FETCHED = 6  # Tasks whose outcomes the driver asks for at once. Each may hold the results of a whole file.
 BYTES_IN_FLIGHT = 200_000_000  # A task takes no further item once it has its worker's share of these.
 
 
