@@ -26,7 +26,20 @@ from annotator.lattice import lanes, vectors
 from annotator.lattice.graph import Graph
 from annotator.lattice.jit import helper, kernel
 from annotator.lattice.lanes import ONE, TOP, Arcs, Emissions, Schedule, block_at, gather, running_at
-from annotator.lattice.vectors import LANES, Vector, copy, exp, fill, if_greater, load, maximum, splat, store
+from annotator.lattice.vectors import (
+    LANES,
+    Vector,
+    copy,
+    exp,
+    fill,
+    if_greater,
+    load,
+    maximum,
+    splat,
+    store,
+    store_at,
+    transpose,
+)
 
 FLOOR = 1e-30
 LARGEST_FLOOR_SHARE = 1e-5
@@ -40,7 +53,8 @@ class _Work(NamedTuple):
     emission: Floats  # e, for each position of the block and each slot
     shift: Floats  # for each position of the block, the logarithm that was taken out of e
     carried: Floats  # c at this position and the next, in turn
-    posterior: Floats  # by state, then by group
+    posterior: Floats  # by state
+    by_group: Floats  # their sums, for each position of the block
     flow: Floats  # by arc, sum of f c over the block
     lane_flow: Floats  # the same over all blocks, in float64
     lane_log_z: Floats
@@ -50,7 +64,7 @@ class _Work(NamedTuple):
 
 class _Result(NamedTuple):
     log_z: Floats
-    posteriors: Floats
+    posteriors: Floats  # Flattened.
     flow: Floats  # Empty if arcs are not counted.
 
 
@@ -83,20 +97,22 @@ def forward_backward(
         emission=vectors.empty(schedule.block * len(emissions.slot_column), LANES),
         shift=vectors.empty(schedule.block, LANES),
         carried=vectors.empty(2 * (graph.states + 1), LANES),
-        posterior=vectors.empty(graph.states + groups, LANES),
+        posterior=vectors.empty(graph.states, LANES),
+        by_group=vectors.empty(schedule.block * groups + LANES, LANES),
         flow=vectors.empty(counted, LANES),
         lane_flow=np.empty((counted, LANES)),
         lane_log_z=np.empty(LANES),
         lane_scale=np.empty(LANES),
         lane_share=np.empty(LANES),
     )
-    result = _Result(np.full(len(bounds) - 1, np.nan), np.empty((len(scores), groups), np.float32), np.zeros(counted))
+    posteriors = np.empty((len(scores), groups), np.float32)
+    result = _Result(np.full(len(bounds) - 1, np.nan), posteriors.ravel(), np.zeros(counted))
     _forward_backward(opening, into, out_of, lanes.sorted_by(group, groups), emissions, schedule, work, result)
 
     counts = np.zeros(graph.arcs)
     if count_arcs:
         counts[np.argsort(graph.source, kind="stable")] = result.flow * out_of.weight
-    return result.log_z + weight_shift * (np.diff(bounds) + 1), result.posteriors, counts
+    return result.log_z + weight_shift * (np.diff(bounds) + 1), posteriors, counts
 
 
 @helper
@@ -203,26 +219,29 @@ def _backward(out_of: Arcs, emissions: Emissions, row: int, later: int, now: int
 
 
 @helper
-def _report(
-    members: tuple[Integers, Integers],
-    start: Integers,
-    length: Integers,
-    position: int,
-    work: _Work,
-    out: Floats,
-) -> None:
-    """Sum the states' posteriors by group, and hand each lane's sums to its sequence."""
+def _sum_by_group(members: tuple[Integers, Integers], row: int, work: _Work) -> None:
     first, member = members
-    posterior, states, groups = work.posterior, np.uint64(len(member)), np.uint64(len(first) - 1)
-    for group in range(len(first) - 1):
+    groups = len(first) - 1
+    for group in range(groups):
         total = splat(0.0)
         for index in range(first[group], first[group + 1]):
-            total = total + load(posterior, member[index])
-        store(posterior, len(member) + group, total)
-    for lane in range(running_at(position, length)):
-        at = np.uint64(start[lane] + position)
-        for column in range(groups):
-            out[at, column] = posterior[states + column, lane]
+            total = total + load(work.posterior, member[index])
+        store(work.by_group, row * groups + group, total)
+
+
+@helper
+def _report(by_group: Floats, groups: int, start: Integers, length: Integers, low: int, high: int, out: Floats) -> None:
+    """Hand each lane's sums for low <= t < high to its sequence, LANES numbers at a time."""
+    for first in range(0, (high - low) * groups, LANES):
+        transpose(by_group, first)
+        for lane in range(LANES):
+            at = (start[lane] + low) * groups + first
+            left = (start[lane] + (high if high < length[lane] else length[lane])) * groups - at
+            if left >= LANES:
+                store_at(out, at, load(by_group, first + lane))
+            else:
+                for index in range(left):
+                    out[at + index] = by_group[first + lane, index]
 
 
 @kernel
@@ -261,8 +280,9 @@ def _forward_backward(
             for position in range(high - 1, low - 1, -1):
                 _close(into, length, position, position - low, later + boundary, work)
                 _backward(out_of, emissions, position - low, later, now, work)
-                _report(members, start, length, position, work, result.posteriors)
+                _sum_by_group(members, position - low, work)
                 later, now = now, later
+            _report(work.by_group, len(members[0]) - 1, start, length, low, high, result.posteriors)
             if low == 0 and counted:  # f(BEGIN) = 1, so an arc out of BEGIN carries c_0 of its target.
                 store(work.carried, later + boundary, splat(0.0))
                 for arc in range(out_of.first[boundary], counted):
