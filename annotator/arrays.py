@@ -18,11 +18,15 @@ _UPPER = str.maketrans(string.ascii_lowercase, string.ascii_uppercase)
 
 def native(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     """The values, contiguous and writable, so that each kernel compiles for one signature only."""
-    return np.require(values, dtype, ["C", "W"])
+    array = np.asarray(values, dtype, "C")  # `np.require` takes ten times as long.
+    return array if array.flags.writeable else array.copy()
 
 
 def bounds_of(lengths: Iterable[int]) -> Integers:
-    return np.append(0, np.cumsum(lengths if isinstance(lengths, np.ndarray) else list(lengths), dtype=np.int64))
+    lengths = lengths.ravel() if isinstance(lengths, np.ndarray) else np.fromiter(lengths, np.int64)
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    lengths.cumsum(dtype=np.int64, out=bounds[1:])
+    return bounds
 
 
 def ranges(starts: Integers, lengths: Integers) -> Integers:

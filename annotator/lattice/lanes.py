@@ -64,7 +64,7 @@ def arcs_by(end: Integers, other: Integers, weights: Floats, states: int) -> Arc
 def arcs_into(graph: Graph, weights: Floats) -> tuple[Arcs, Arcs]:
     """For the first position, and for the others. There an arc from BEGIN is kept only if its state needs an arc."""
     is_inner = (graph.source < graph.states) | (graph.target == graph.states)
-    later = is_inner | ~np.isin(graph.target, graph.target[is_inner])
+    later = is_inner | (np.bincount(graph.target, is_inner)[graph.target] == 0)
     return (
         arcs_by(graph.target, graph.source, weights, graph.states),
         arcs_by(graph.target[later], graph.source[later], weights[later], graph.states),
@@ -86,15 +86,15 @@ def emissions_of(graph: Graph, scores: Floats, allowed: Flags | None) -> Emissio
 
 def schedule_of(bounds: Integers, width: int, longest: int) -> Schedule:
     """Of the sequences that have 1 to `longest` positions, for a table of `width` vectors a position."""
-    lengths = np.where(np.diff(bounds) <= longest, np.diff(bounds), 0)
+    lengths = bounds[1:] - bounds[:-1]
+    lengths[lengths > longest] = 0
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     most = int(lengths.max(initial=1))
     block = min(most, max(TABLE_BYTES // (4 * LANES * width), isqrt(most)))
-
-    def by_lane(values: Integers) -> Integers:
-        return native(np.pad(values, (0, -len(order) % LANES)).reshape(-1, LANES), np.int64)
-
-    return Schedule(by_lane(order), by_lane(bounds[order]), by_lane(lengths[order]), block)
+    by_lane = np.zeros((3, -(-len(order) // LANES), LANES), np.int64)
+    by_lane.reshape(3, -1)[:, : len(order)] = order, bounds[order], lengths[order]
+    sequence, start, length = by_lane
+    return Schedule(sequence, start, length, block)
 
 
 def saved_rows(schedule: Schedule, width: int) -> Floats:

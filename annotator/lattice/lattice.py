@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import isqrt
 from typing import NamedTuple, Protocol
 
@@ -113,7 +114,7 @@ class Lattice:
             path[self.bounds[index] : self.bounds[index + 1]] = states[0] if len(states) else -1
         return path
 
-    @property
+    @cached_property
     def _longest_in_lanes(self) -> int:
         are_few = np.count_nonzero(np.diff(self.bounds) > LONGEST_IN_LANES) < FEWEST_IN_LANES
         return LONGEST_IN_LANES if are_few else len(self.scores)

@@ -5,17 +5,20 @@ import numpy as np
 from annotator.arrays import Floats, Integers
 from annotator.lattice import vectors
 from annotator.lattice.jit import helper, kernel
-from annotator.lattice.vectors import LANES, load, padded, splat, store
+from annotator.lattice.vectors import LANES, load, padded, splat, store, store_at
 
 Layout = tuple[Integers, int, Integers, Integers]  # symbols, their count, bounds, offsets
 
 
 def sum_rows(layout: Layout, table: Floats, low: int, high: int) -> Floats:
-    """out[t - low] = sum over o of table[o, symbol at t + offsets[o]], for low <= t < high."""
+    """out[t - low] = sum over o of table[o, symbol at t + offsets[o]], for low <= t < high.
+
+    It is not padded, or the lattice would have to copy it. A row's last vector reaches into rows written later.
+    """
     wide = padded(table)
-    out = vectors.empty(high - low, wide.shape[1])
-    _sum_rows(*layout, low, high, wide.shape[1] // LANES, wide.reshape(-1, LANES), out.reshape(-1, LANES))
-    return out[:, : table.shape[1]]
+    out = vectors.empty(high - low + LANES, table.shape[1])
+    _sum_rows(*layout, low, high, wide.shape[1] // LANES, wide.reshape(-1, LANES), out)
+    return out[:-LANES]
 
 
 def spread_rows(layout: Layout, values: Floats) -> Floats:
@@ -53,7 +56,7 @@ def _sum_rows(
                 for index in range(len(offsets)):
                     row = _row(symbols, count, start, end, position + offsets[index], index)
                     total = total + load(table, row * slabs + slab)
-                store(out, (position - low) * slabs + slab, total)
+                store_at(out, (position - low) * out.shape[1] + slab * LANES, total)
 
 
 @kernel
