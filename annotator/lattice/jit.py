@@ -23,7 +23,7 @@ def _cached(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It may not allocate, which spares it all reference counting."""
-    return _cached(function, _nrt=False)
+    return _cached(function, _nrt=False, no_cfunc_wrapper=True)
 
 
 def allocating_kernel(function: Function) -> Function:
