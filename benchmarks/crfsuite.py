@@ -1,19 +1,17 @@
-"""What python-crfsuite is given: features, and our tokens with their tags."""
+"""python-crfsuite's features and training. This file does not import Annotator, whose memory would count as the peer's.
 
+`python crfsuite.py SENTENCES ITERATIONS MODEL` trains on the lines of JSON that each hold a sentence's words and tags.
+"""
+
+import json
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+import sys
+import time
+from collections.abc import Iterable
+from pathlib import Path
 
-import numpy as np
 import pycrfsuite
-from measuring import DATA
 
-import annotator
-from annotator.loading import load_grammar
-from annotator_bioner.task import BioNer
-from annotator_bioner.tokens import Tokens, tokenise
-
-KNOWN = DATA / "text/jnlpba/train.standoff.jsonl.gz"
 SHAPES = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789", "A" * 26 + "a" * 26 + "0" * 10)
 
 
@@ -43,19 +41,17 @@ def rich(words: list[str]) -> list[list[str]]:
     ]  # fmt: skip
 
 
-def sentences(tokens: Tokens) -> Iterator[list[str]]:
-    words = [tokens.words.spelled[one] for one in tokens.word.tolist()]
-    return (words[start:end] for start, end in pairwise(tokens.bounds.tolist()))
+def train(tagged: Iterable[tuple[list[str], list[str]]], features, iterations: int, model: Path) -> float:
+    """The CPU seconds, without making the features."""
+    peer = pycrfsuite.Trainer(params={"c2": 0.5, "max_iterations": iterations}, verbose=False)  # c2 = 1 / (2 variance)
+    for words, tags in tagged:
+        peer.append(features(words), tags)
+    started = time.process_time()
+    peer.train(str(model))
+    return time.process_time() - started
 
 
-def labels_of(known: list[annotator.Record]) -> list[str]:
-    return list(load_grammar(BioNer().grammar(known, {"terms": None})).graph.labels)
-
-
-def trainer(known: list[annotator.Record], features, **settings) -> pycrfsuite.Trainer:
-    tokens, labels = tokenise(known), labels_of(known)
-    tags = np.array(labels)[BioNer().known_labels(tokens, labels).argmax(axis=1)].tolist()
-    peer = pycrfsuite.Trainer(params={"c2": 0.5, **settings}, verbose=False)  # c2 = 1 / (2 variance)
-    for words, start in zip(sentences(tokens), tokens.bounds.tolist(), strict=False):
-        peer.append(features(words), tags[start : start + len(words)])
-    return peer
+if __name__ == "__main__":
+    with Path(sys.argv[1]).open() as lines:
+        seconds = train(map(json.loads, lines), window, int(sys.argv[2]), Path(sys.argv[3]))
+    Path(sys.argv[3]).with_suffix(".seconds").write_text(str(seconds))

@@ -41,7 +41,7 @@ def compare(name: str, layout: tuple[np.ndarray, ...], every: int, targets: tupl
     few = model.task.split(proteins[::every])
     symbols = np.array([[STANDARD.index(letter)] for one in few.records for letter in one.sequence])
     lengths = np.diff(few.bounds)
-    by_label = np.eye(6)[graph.label]
+    each_state = np.arange(graph.states), graph.states
 
     def step(batch: annotator.batch.Batch) -> None:
         counts = model.labeller.statistics(model.weights, Examples(model.labeller.encode(batch), batch.bounds, None))
@@ -57,11 +57,11 @@ def compare(name: str, layout: tuple[np.ndarray, ...], every: int, targets: tupl
     steps = np.delete(np.log(peer.transmat_[path[:-1], path[1:]] + 1e-300), few.bounds[1:-1] - 1).sum()
     own = steps + np.log(peer.emissionprob_[path, symbols[:, 0]]).sum() + np.log(peer.startprob_[0]) * len(lengths)
     assert np.isclose(own, peer.decode(symbols, lengths)[0], rtol=1e-6)
-    ours = model.lattice(few).marginals(graph.label, 6).posteriors
-    assert np.allclose(ours, peer.predict_proba(symbols, lengths) @ by_label, atol=1e-3)
+    ours = model.lattice(few).marginals(*each_state).posteriors
+    assert np.allclose(ours, peer.predict_proba(symbols, lengths), atol=1e-3)
     works = [
         ("Viterbi with traceback", lambda batch: model.lattice(batch).best_paths(), peer.decode),
-        ("Posteriors", lambda batch: model.lattice(batch).marginals(graph.label, 6), peer.predict_proba),
+        ("Posteriors", lambda batch: model.lattice(batch).marginals(*each_state), peer.predict_proba),
         ("Baum-Welch step", step, peer.fit),
     ]
     for (work, own, other), target in zip(works, targets, strict=False):

@@ -8,7 +8,8 @@ from statistics import median
 
 import numpy as np
 import pycrfsuite
-from crfsuite import KNOWN, rich, trainer
+from crfsuite import rich, train
+from jnlpba import KNOWN, tagged
 from measuring import ANNOTATOR, PUBMED, Row, cost, in_turn, rate_of, rate_of_command, rates, records, rounded
 
 import annotator
@@ -50,8 +51,8 @@ def _rates(tagger: pycrfsuite.Tagger) -> Iterator[Row]:
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        trainer(records(KNOWN), rich, max_iterations=3).train(path := str(Path(folder, "peer")))
-        (tagger := pycrfsuite.Tagger()).open(path)
+        train(tagged(records(KNOWN)), rich, 3, path := Path(folder, "peer"))
+        (tagger := pycrfsuite.Tagger()).open(str(path))
         yield from _rates(tagger)
     peaks = ", ".join(f"{cost([*COMMAND, PUBMED[0], '-m', name]).megabytes:.0f}" for name in ("jnlpba", "biomed"))
     yield Row("Peak memory on that file, with each", f"{peaks} MB", "", "", "600 MB")

@@ -1,24 +1,26 @@
 """Training a CRF against CRFsuite's default, sparse model, to the same F1. Each side runs in a process of its own."""
 
+import json
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+import crfsuite
 import numpy as np
 import pycrfsuite
-from crfsuite import KNOWN, labels_of, sentences, trainer, window
-from measuring import DATA, Row, cost, in_turn, ratio, records
+from jnlpba import KNOWN, TEST, labels_of, sentences, tagged
+from measuring import Row, cost, in_turn, ratio, records
 
 import annotator
 from annotator_bioner.tags import known_spans, spans_of, types_of
 from annotator_bioner.tokens import tokenise
 
-TEST, TRAINED_ON = DATA / "text/jnlpba/test.standoff.jsonl.gz", 1000
+TRAINED_ON = 1000
 ITERATIONS = (5, 10, 15, 20, 30, 40, 60, 80, 120)
 CLOSE = 0.002  # CRFsuite may stop once its F1 is so near to that of its last iteration.
 
@@ -29,19 +31,10 @@ class Trained(NamedTuple):
     f1: float
 
 
-def _train(who: str, iterations: int, model: Path) -> None:
-    """It leaves its seconds beside the model. They are without making CRFsuite's features, and with making ours."""
-    known = records(KNOWN)[:TRAINED_ON]
-    if who == "peer":
-        work = partial(trainer(known, window, max_iterations=iterations).train, str(model))
-    else:
-        settings = {"features": "words", "iterations": iterations, "jobs": 1}
-
-        def work() -> None:
-            annotator.train(known, "bio-ner", "crf", **settings).save(model)
-
-    started = time.process_time()
-    work()
+def _train(iterations: int, model: Path) -> None:
+    """It leaves its seconds beside the model, as the peer does. Ours include making the features."""
+    known, started = records(KNOWN)[:TRAINED_ON], time.process_time()
+    annotator.train(known, "bio-ner", "crf", features="words", iterations=iterations, jobs=1).save(model)
     model.with_suffix(".seconds").write_text(str(time.process_time() - started))
 
 
@@ -49,7 +42,9 @@ def _f1(who: str, model: Path) -> float:
     tokens, labels = tokenise(records(TEST)), labels_of(records(KNOWN)[:TRAINED_ON])
     if who == "peer":
         (tagger := pycrfsuite.Tagger()).open(str(model))
-        tags = np.array([labels.index(tag) for words in sentences(tokens) for tag in tagger.tag(window(words))])
+        tags = np.array(
+            [labels.index(tag) for words in sentences(tokens) for tag in tagger.tag(crfsuite.window(words))]
+        )
     else:
         lattice = annotator.load_model(model).lattice(tokens)
         tags = lattice.graph.label[lattice.best_paths()]
@@ -61,8 +56,10 @@ def _f1(who: str, model: Path) -> float:
 
 def _trained(who: str, iterations: int) -> Trained:
     with tempfile.TemporaryDirectory() as folder:
-        model = Path(folder, "model.npz")
-        megabytes = cost([sys.executable, Path(__file__).resolve(), who, iterations, model]).megabytes
+        model, lines = Path(folder, "model.npz"), Path(folder, "sentences.jsonl")
+        lines.write_text("\n".join(map(json.dumps, tagged(records(KNOWN)[:TRAINED_ON]))))
+        script = [crfsuite.__file__, lines] if who == "peer" else [Path(__file__).resolve()]
+        megabytes = cost([sys.executable, *script, iterations, model]).megabytes
         return Trained(float(model.with_suffix(".seconds").read_text()), megabytes, _f1(who, model))
 
 
@@ -79,9 +76,16 @@ def rows() -> Iterator[Row]:
         ratio(times[1], times[0]),
         "3x",
     )
+    own_each, peer_each = [one / ours for one in times[0]], [one / theirs for one in times[1]]
+    yield Row(
+        "An iteration of it",
+        f"{median(own_each):.2f} s",
+        f"CRFsuite {median(peer_each):.2f} s",
+        ratio(peer_each, own_each),
+    )
     memory = f"{own.megabytes:.0f} MB", f"CRFsuite {peer.megabytes:.0f} MB", f"{own.megabytes / peer.megabytes:.2f}x"
     yield Row("Its peak memory", *memory, "1x")
 
 
 if __name__ == "__main__":
-    _train(sys.argv[1], int(sys.argv[2]), Path(sys.argv[3]))
+    _train(int(sys.argv[1]), Path(sys.argv[2]))
