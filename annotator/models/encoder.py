@@ -144,7 +144,7 @@ class Indicators:
         from annotator.models.indicator_kernels import spread_rows
 
         if flow.shape[:-1] != (len(self._bounds) - 1,):
-            raise ValueError("the flow needs a row for each position")
+            raise ValueError("there must be a row for each position")
         return spread_rows(self._columns, self._bounds, native(flow, np.float32), self._width)
 
 

@@ -125,6 +125,10 @@ class Labeller(ABC):
             for name, one in matrices.items()
         }
 
+    def training_notes(self) -> dict[str, str]:
+        """What a model's card should say of how it was trained, beyond the options."""
+        return {}
+
     @classmethod
     def learns_unlabelled(cls, options: Options) -> bool:
         return False
@@ -143,7 +147,7 @@ class Labeller(ABC):
         return Encoded([batch.encode(encoder) for encoder in self.encoders], batch, self.grammar)
 
     def confined(self, lattice: Lattice, features: Sequence[Features]) -> Lattice:
-        """The lattice with what these features know besides scores."""
+        """The lattice with what these features know besides scores. Its scores are changed in place."""
         if not isinstance(features, Encoded):
             return lattice
         if features.barred:
@@ -151,5 +155,5 @@ class Labeller(ABC):
             closed = np.zeros(lattice.scores.shape[::-1], bool)
             for own, positions in features.barred.items():
                 closed[lattice.graph.column[own_columns == own]] |= positions
-            lattice = replace(lattice, scores=np.where(np.ascontiguousarray(closed.T), -np.inf, lattice.scores))
+            np.putmask(lattice.scores, np.ascontiguousarray(closed.T), -np.inf)
         return replace(lattice, link=features.link) if features.link else lattice

@@ -131,6 +131,9 @@ class Neural(Labeller):
         objective = float(np.mean([member["objective"] for member in after]))
         return {key: np.array([member[key] for member in after]) for key in _OWN} | {"objective": objective}
 
+    def training_notes(self) -> dict[str, str]:
+        return {"precision": "float32"}
+
     def weights_of(self, state: State) -> Floats:
         return state["point"].ravel()
 

@@ -97,6 +97,7 @@ def fit(
         "iterations": kept,
         "objective": float(state["history"][kept]),
         "stopped": reason,
+        **labeller.training_notes(),
     }
     card = {
         "data": data | {"held_out": len(held_out)},

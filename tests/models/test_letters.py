@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -209,3 +210,17 @@ def test_a_feature_that_fits_no_label_is_counted(caplog):
     features = [Feature("", "CDS", 1, 7, strand="+"), Feature("", "CDS", 8, 9, strand="+", phase=1)]
     annotator.train([Record("x", "GATGGTAGGG", features=features)], "custom", "hmm", grammar=GENES, iterations=0)
     assert "no label has the strand and phase of 1 of its features" in caplog.text
+
+
+def test_confining_changes_the_lattice_that_it_is_given():
+    """A plugin's kind may go on with that one."""
+    model = untrained("grhcrf")
+    batch = model.task.split([Record("a", "GATGGTAGGG")])
+    confined = model.lattice(batch)
+    given = replace(confined, scores=np.zeros_like(confined.scores))
+    model.labeller.confined(given, model.labeller.encode(batch))
+    assert np.isinf(given.scores).any() and (np.isinf(given.scores) == np.isinf(confined.scores)).all()
+
+
+def test_a_card_has_the_notes_of_its_kind():
+    assert untrained("neural").card["training"]["precision"] == "float32"

@@ -53,14 +53,14 @@ def _attend(queries: Floats, keys: Floats, values: Floats, block: Floats, weight
         for first in range(0, len(out), LANES):
             used = len(out) - first if len(out) - first < LANES else LANES
             for lane in range(LANES):
-                query = np.uint64(first + lane * (lane < used))
+                query = np.uint64(first + lane if lane < used else first)
                 for dimension in range(size):
                     block[dimension, lane] = queries[head, query, dimension] * scale
             key, peak = 0, splat(-np.inf)
             while key < tokens:
                 apart = size if key + TILE <= tokens else 0  # The last few keys go one by one.
                 for offset, score in enumerate(_four_sums(keys, start + key * size, apart, _NEXT, block)):
-                    store(weights, key + offset * (apart > 0), score)
+                    store(weights, key + offset if apart else key, score)
                     peak = maximum(score, peak)
                 key += TILE if apart else 1
             total = splat(0.0)
