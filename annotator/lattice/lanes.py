@@ -86,7 +86,7 @@ def emissions_of(graph: Graph, scores: Floats, allowed: Flags | None) -> Emissio
 
 def schedule_of(bounds: Integers, width: int, longest: int) -> Schedule:
     """Of the sequences that have 1 to `longest` positions, for a table of `width` vectors a position."""
-    lengths = bounds[1:] - bounds[:-1]
+    lengths = native(bounds[1:] - bounds[:-1], np.int64)
     lengths[lengths > longest] = 0
     order = np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)]
     most = int(lengths.max(initial=1))
@@ -115,7 +115,7 @@ def gather(emissions: Emissions, start: Integers, length: Integers, position: in
     columns = scores.shape[1]
     for first in range(0, columns, LANES):
         for lane in range(LANES):
-            count = (columns - first) * (position < length[lane])
+            count = columns - first if position < length[lane] else 0
             store(by_column, first + lane, load_first(scores, (start[lane] + position) * columns + first, count))
         transpose(by_column, first)
     for slot in range(len(slot_column)):

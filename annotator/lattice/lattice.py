@@ -61,7 +61,7 @@ class Lattice:
         positions = int(self.bounds[-1])
         if (
             self.bounds[0] != 0
-            or (np.diff(self.bounds) < 0).any()
+            or (self.bounds[1:] < self.bounds[:-1]).any()
             or self.weights.shape != (self.graph.arcs,)
             or self.scores.shape != (positions, self.graph.columns)
             or (self.allowed is not None and self.allowed.shape != (positions, len(self.graph.labels)))
@@ -128,6 +128,8 @@ class Lattice:
         """Forward-backward, with the posteriors of states summed into `groups` columns by `group[state]`."""
         from annotator.lattice.tuned_posteriors import forward_backward
 
+        if np.shape(group) != (self.graph.states,) or not 0 <= np.min(group) <= np.max(group) < groups:
+            raise ValueError("the groups do not fit the graph's states")
         log_z, posteriors, counts = forward_backward(
             self.graph,
             self.weights,

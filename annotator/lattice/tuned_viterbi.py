@@ -20,10 +20,10 @@ from annotator.lattice.vectors import LANES, Vector, copy, fill, if_greater, loa
 
 
 class _Choices(NamedTuple):
-    """The best arc into state s has the rank `table[row * width + place[s], lane]`."""
+    """The best arc into state s has the rank `table[row * places + place[s], lane]`."""
 
     table: Floats
-    width: int
+    places: int
     place: Integers
     ranks: Floats  # 0, 1, 2 and so on, which are quicker to load than to convert.
 
@@ -44,11 +44,11 @@ def viterbi(
     opening, into = lanes.arcs_into(graph, weights)
     emissions = lanes.emissions_of(graph, scores, allowed)
     has_choice = np.diff(into.first)[:-1] > 1
-    width = 1 + int(has_choice.sum())
-    schedule = lanes.schedule_of(bounds, width, longest)
+    places = 1 + int(has_choice.sum())
+    schedule = lanes.schedule_of(bounds, places, longest)
     choices = _Choices(
-        table=vectors.empty(schedule.block * width, LANES),
-        width=width,
+        table=vectors.empty(schedule.block * places, LANES),
+        places=places,
         place=native(np.cumsum(has_choice) * has_choice, np.uint32),
         ranks=np.arange(np.diff(opening.first).max(), dtype=np.float32),
     )
@@ -85,7 +85,7 @@ def _advance(into: Arcs, slot: Integers, before: int, here: int, row: int, choic
         best, chosen = _best_arc(into, choices.ranks, values, before, state)
         best = best - shift + load(work.emission, slot[state])
         store(values, here + state, best)
-        store(choices.table, row * choices.width + choices.place[state], chosen)
+        store(choices.table, row * choices.places + choices.place[state], chosen)
         peak = maximum(best, peak)
     store(values, here + states, splat(-np.inf))
     store(values, here + states + 1, peak)
@@ -127,7 +127,7 @@ def _viterbi(
                 copy(values, before, saved, (index + 1) * width, width)
                 continue
             for position in range(high - 1, low - 1 if low else 0, -1):
-                row = (position - low) * choices.width
+                row = (position - low) * choices.places
                 for lane in range(running_at(position, length)):
                     at = np.uint64(start[lane] + position)
                     state = path[at]

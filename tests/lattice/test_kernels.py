@@ -163,9 +163,23 @@ def test_dead_end_is_where_the_last_path_stops():
         {"bounds": np.array([0, 4])},
         {"bounds": np.array([1, 3])},
         {"bounds": np.array([0, 5, 3])},
+        {"bounds": np.array([0, 5, 3], np.uint32)},
         {"allowed": np.ones((3, 2), bool)},
     ],
 )
 def test_a_wrong_shape_never_reaches_a_kernel(change):
     with pytest.raises(ValueError, match="do not fit"):
         replace(two_branches([np.zeros(3)]), **change)
+
+
+@pytest.mark.parametrize("change", [lambda group: group + 1, lambda group: group - 1, lambda group: group[1:]])
+def test_a_wrong_group_never_reaches_a_kernel(change):
+    lattice = two_branches([np.zeros(3)])
+    with pytest.raises(ValueError, match="do not fit"):
+        lattice.marginals(change(np.arange(lattice.graph.states)), lattice.graph.states)
+
+
+def test_bounds_may_be_unsigned():
+    lattice = two_branches([np.ones(3), np.zeros(0), -np.ones(5)])
+    unsigned = replace(lattice, bounds=lattice.bounds.astype(np.uint32))
+    assert_array_equal(unsigned.best_paths(), lattice.best_paths())
