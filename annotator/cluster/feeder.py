@@ -17,7 +17,7 @@ MOST_WAITING = 64  # Tasks in flight beyond one for each worker.
 MANY_WORKERS = 16  # From so many on, items are compressed, and several may share a task.
 MOST_ITEMS = 8  # In one task.
 BUSY, IDLE = 1 / 4, 1 / 16  # Shares of a CPU that the driver uses.
-MOST_FETCHED = 6  # Tasks whose outcomes the driver asks for at once. Each may hold the results of a whole file.
+BYTES_FETCHED = 8_000_000  # Of outcomes, in one request. That of a whole file comes alone.
 BYTES_IN_FLIGHT = 200_000_000  # A task takes no further item once it has its worker's share of these.
 
 
@@ -53,6 +53,7 @@ class Feeder:
         self._running: dict[Future, tuple[list[_Parcel], str | None]] = {}
         self._loads, self._freed = Counter[str | None](), list[str | None]()
         self._items_a_task, self._sent_in_round = 1, 0
+        self._items_a_fetch = 1  # So many outcomes like the latest have BYTES_FETCHED.
         self._round_began: tuple[float, float] | None = None  # By the CPU's time, and by the clock.
 
     def outcomes(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -62,7 +63,7 @@ class Feeder:
             workers = self._roster.size()
             parcels.append(_Parcel.of(number, item, pack=workers >= MANY_WORKERS))
             has_room = sum(len(one.content) for one in parcels) + len(parcels[-1].content) < BYTES_IN_FLIGHT / workers
-            if has_room and len(parcels) < self._items_a_task:
+            if has_room and len(parcels) < min(self._items_a_task, self._items_a_fetch):
                 continue
             self._send(parcels)
             parcels, most = [], workers + min(workers, MOST_WAITING)
@@ -103,14 +104,18 @@ class Feeder:
         return min(threads, key=lambda one: loads.get(one, 0) / threads[one], default=None)
 
     def _receive(self) -> Iterator[tuple[int, Any]]:
-        futures = [self._finished.next()]
-        while self._finished.ready and len(futures) < MOST_FETCHED:
+        from dask.sizeof import sizeof
+
+        futures, items = list["Future"](), 0
+        while not futures or (self._finished.ready and items < self._items_a_fetch):
             futures.append(self._finished.next())
+            items += len(self._running[futures[-1]][0])
         for future, outcomes in zip(futures, outcomes_of(futures), strict=True):
             parcels, address = self._running.pop(future)
             self._loads[address] -= 1
             self._freed.append(address)
             if not isinstance(outcomes, Killed):
+                self._items_a_fetch = max(BYTES_FETCHED * len(parcels) // sizeof(outcomes), 1)
                 yield from zip((one.number for one in parcels), outcomes, strict=True)
             elif len(parcels) == 1:
                 outcomes.item = parcels[0].item()

@@ -95,6 +95,13 @@ def test_large_items_do_not_share_a_task(monkeypatch):
     assert {items for _, items in cluster.tasks} == {1}
 
 
+def test_items_with_large_outcomes_do_not_share_a_task(monkeypatch):
+    monkeypatch.setattr(feeder, "BYTES_FETCHED", 1500)
+    cluster = Cluster(20)
+    cluster.outcomes(bytes, [1000] * 200)
+    assert {items for _, items in cluster.tasks} == {1}
+
+
 def test_only_the_item_that_kills_is_blamed():
     def deadly(item):
         if item == "500":
