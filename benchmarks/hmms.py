@@ -61,8 +61,9 @@ def compare(name: str, layout: tuple[np.ndarray, ...], every: int, targets: tupl
     assert np.allclose(ours, peer.predict_proba(symbols, lengths), atol=1e-3)
     works = [
         ("Viterbi with traceback", lambda batch: model.lattice(batch).best_paths(), peer.decode),
-        ("Posteriors", lambda batch: model.lattice(batch).marginals(*each_state), peer.predict_proba),
+        ("Posteriors of states", lambda batch: model.lattice(batch).marginals(*each_state), peer.predict_proba),
         ("Baum-Welch step", step, peer.fit),
+        ("Posteriors of six labels", lambda batch: model.lattice(batch).marginals(graph.label, 6), peer.predict_proba),
     ]
     for (work, own, other), target in zip(works, targets, strict=False):
         all_batches = rate_of(sum(batch.positions for batch in batches), partial(on_all, own))
@@ -77,7 +78,7 @@ def rows() -> Iterator[Row]:
     follows = follows[:-1, :-1]
     follows |= np.diag(~follows.any(axis=1))
     name = f"{graph.states} states with {follows.sum()} of their {follows.size:,} arcs"
-    yield from compare(name, (follows, graph.column, graph.label), 120, (200, 200, 200))
+    yield from compare(name, (follows, graph.column, graph.label), 120, (200, 200, 200, 200))
     yield from compare(
         "11 fully connected states", (np.ones((11, 11), bool), np.arange(11), np.arange(11) % 6), 5, (8, 8)
     )
