@@ -17,7 +17,7 @@ MOST_WAITING = 64  # Tasks in flight beyond one for each worker.
 MANY_WORKERS = 16  # From so many on, items are compressed, and several may share a task.
 MOST_ITEMS = 8  # In one task.
 BUSY, IDLE = 1 / 4, 1 / 16  # Shares of a CPU that the driver uses.
-BYTES_FETCHED = 8_000_000  # Of outcomes, in one request. That of a whole file comes alone.
+BYTES_FETCHED = 4_000_000  # Of outcomes, in one request. That of a whole file comes alone.
 BYTES_IN_FLIGHT = 200_000_000  # A task takes no further item once it has its worker's share of these.
 
 
