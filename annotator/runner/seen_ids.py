@@ -39,9 +39,7 @@ class SeenIds:
     def admit(self, index: Any, first: int) -> Iterator[tuple[int, Standing]]:
         """Note the new ids of these entries, numbered from `first`. For the others, in order, yield their places."""
         while len(self.blocks) > 1 and len(self.blocks[-2].key) < 4 * len(self.blocks[-1].key):
-            older, newer = self.blocks[-2:]
-            places = np.searchsorted(older.key, newer.key)
-            self.blocks[-2:] = [_Block(*(np.insert(old, places, new) for old, new in zip(older, newer, strict=True)))]
+            self._merge_last_two()
         order = np.argsort(index["key"], kind="stable")
         key, check = index["key"][order], index["check"][order]
         home, place = self._find(key, check)
@@ -57,6 +55,14 @@ class SeenIds:
 
     def holds(self, key: int, check: int) -> bool:
         return bool(self._find(np.array([key], np.uint64), np.array([check], np.uint32))[0][0] >= 0)
+
+    def _merge_last_two(self) -> None:
+        """Column by column, so that the older block is never held twice."""
+        newer, columns = self.blocks.pop(), list(self.blocks.pop())
+        places = np.searchsorted(columns[0], newer.key)
+        for number, new in enumerate(newer):
+            columns[number] = np.insert(columns[number], places, new)
+        self.blocks.append(_Block(*columns))
 
     def _find(self, key: Integers, check: Integers) -> tuple[Integers, Integers]:
         """Each id's block, or -1, and its place there."""
