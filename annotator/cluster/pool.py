@@ -84,11 +84,12 @@ class Pool:
         )
 
     def gather(self, futures: Sequence["Future"]) -> list[Any]:
-        finished = Finished(self.roster, futures)
+        finished, outcomes = Finished(self.roster, futures), dict["Future", Any]()
         for _ in futures:
-            if isinstance(outcome := outcome_of(finished.next()), Killed):
+            if isinstance(outcome := outcome_of(future := finished.next()), Killed):
                 raise outcome
-        return list(map(outcome_of, futures))
+            outcomes[future] = outcome
+        return [outcomes[future] for future in futures]
 
     def unordered(
         self, function: Callable[[Item], Outcome], numbered: Iterable[tuple[int, Item]]
