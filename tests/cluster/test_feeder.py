@@ -1,6 +1,7 @@
 """How items go to workers, with threads in place of a cluster."""
 
-from concurrent.futures import Future
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import count
 from types import SimpleNamespace
 
@@ -27,8 +28,8 @@ class Done(Future):
 class Cluster:
     """It is the roster and the client too. `tasks` has each one's worker and its number of items."""
 
-    def __init__(self, workers):
-        self.workers, self.tasks = dict.fromkeys(map(str, range(workers)), 1), []
+    def __init__(self, workers, pool=None):
+        self.workers, self.pool, self.tasks = dict.fromkeys(map(str, range(workers)), 1), pool, []
 
     def threads(self):
         return self.workers
@@ -42,6 +43,9 @@ class Cluster:
     def submit(self, task, function, workers, **_):
         self.tasks.append((workers[0], len(task.args[0])))
         future = Done(self, len(self.tasks))
+        if self.pool:
+            self.pool.submit(lambda: future.set_result(task(function)))
+            return future
         try:
             future.set_result(task(function))
         except KilledWorker as error:
@@ -74,6 +78,15 @@ def test_items_share_a_task_only_if_many_workers_keep_the_driver_busy(driver, wo
     driver.load, cluster = load, Cluster(workers)
     assert cluster.outcomes(str, range(1003)) == dict(enumerate(map(str, range(1003))))
     assert max(items for _, items in cluster.tasks) == most
+
+
+def test_busy_workers_get_one_item_at_a_time_and_each_gets_some(driver):
+    driver.load = 0.01
+    with ThreadPoolExecutor(1) as pool:
+        cluster = Cluster(20, pool)
+        cluster.outcomes(time.sleep, [0.01] * 100)
+    assert {items for _, items in cluster.tasks} == {1}
+    assert [worker for worker, _ in cluster.tasks[:20]] == list(cluster.workers)
 
 
 def test_tasks_shrink_again_when_the_driver_falls_idle(driver):
