@@ -66,7 +66,8 @@ class _NoLoopVectoriser(event.Listener):
 
 
 def _is_ours(compiling: Any) -> bool:
-    return compiling.data["dispatcher"].py_func.__module__.startswith("annotator")
+    """The listeners also hear of a user's own functions, and a generated one may have no module."""
+    return (compiling.data["dispatcher"].py_func.__module__ or "").startswith("annotator")
 
 
 event.register("numba:compile", _CompileNotice())

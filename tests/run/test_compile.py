@@ -1,8 +1,10 @@
+import importlib
 import re
 import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -28,3 +30,10 @@ def test_compile_reaches_every_kernel(tmp_path, monkeypatch):
     ]
     left = subprocess.check_output([sys.executable, "-c", NOT_COMPILED, *kernels], text=True).split()
     assert len(kernels) > 30 and left == ["annotator.lattice.plain:viterbi"]  # Only the tests call that.
+
+
+def test_a_users_generated_function_still_compiles():
+    importlib.import_module("annotator.lattice.jit")
+    generated = {}
+    exec("def double(x): return 2 * x", generated)
+    assert numba.njit(generated["double"])(3) == 6
