@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -80,6 +81,25 @@ def test_pubmed_markup_leaves_its_text(tmp_path):
     sections = f'<AbstractText Label="AIM">p &lt; 1 &#x3b2;</AbstractText><AbstractText>A {formula} b</AbstractText>'
     (record,) = read(tmp_path, "a.xml", pubmed(article(1, "Ca<sup>2+</sup> <!-- no --><i>flux</i>", sections)))
     assert record.sequence == "Ca2+ flux\np < 1 \u03b2\nA Kd b"
+
+
+CITED = """<PubmedArticle><PMID>7</PMID><Title>Cell</Title><ArticleTitle>A.</ArticleTitle>
+<ELocationID EIdType="doi">10.1000/a</ELocationID><Abstract><AbstractText>B.</AbstractText></Abstract>
+<DescriptorName UI="D1"/> <DescriptorName>Mice</DescriptorName><DescriptorName>Rats</DescriptorName>
+<ArticleId IdType="pubmed">7</ArticleId><ArticleId IdType="pmc">PMC8</ArticleId></PubmedArticle>"""
+
+
+@pytest.mark.parametrize("blank", ["", " ", "\n"])
+def test_pubmed_fields_are_read_however_their_tags_end(tmp_path, blank):
+    (record,) = read(tmp_path, "a.xml", pubmed(re.sub("(?<!/)>", f"{blank}>", CITED)))
+    assert (record.id, record.sequence) == ("7", "A.\nB.")
+    assert record.attributes == {"journal": "Cell", "doi": "10.1000/a", "pmcid": "PMC8", "mesh": ["Mice", "Rats"]}
+
+
+@pytest.mark.parametrize("name", sorted(set(re.findall(r"</(\w+)>", CITED)) - {"PubmedArticle"}))
+def test_a_pubmed_field_without_its_end_tag_swallows_no_other(tmp_path, name):
+    with pytest.raises(DataError, match=rf"a\.xml:3: 7: .*<{name}> is not closed"):
+        read(tmp_path, "a.xml", pubmed(CITED.replace(f"</{name}>", "", 1)))
 
 
 def test_declared_entities_are_never_expanded(tmp_path):

@@ -4,8 +4,8 @@ A document's prologue never reaches the parser, so no DTD is fetched and no decl
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cache
 from xml.etree import ElementTree
 
 from annotator.plugin import DataError, Piece
@@ -13,6 +13,7 @@ from annotator.plugin import DataError, Piece
 _HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 _DECLARATION = re.compile("!(?<=<!)")  # Looking for the rarer character first is much quicker.
 _PREFIX = re.compile(r"[<\s](?!xml)([A-Za-z][A-Za-z0-9_]*):[A-Za-z]")
+Found = defaultdict[str, list[tuple[str, str]]]  # By name, the attributes and the content of each element.
 
 
 def _plainly(match: re.Match[str]) -> str:
@@ -39,27 +40,32 @@ def elements(piece: Piece, names: Sequence[str], *roots: str) -> Iterator[tuple[
         yield line, match[0], text[match.end() : max(end, 0)]
 
 
-def children(text: str, name: str) -> Iterator[tuple[str, str]]:
-    """The attributes and the content of each element with this name. It must not hold another of that name."""
-    end = 0
-    for found in _openings(text, name):
-        if found.start() >= end and not found[0].endswith("/>"):
-            if (end := text.find(f"</{name}>", found.end())) < 0:
-                raise ElementTree.ParseError(f"<{name}> is not closed")
-            yield found[2] or "", text[found.end() : end]
-
-
 def _openings(text: str, name: str) -> Iterator[re.Match[str]]:
     """`str.find` skips most characters, where a pattern's own search would stop at every tag."""
-    at, start, pattern = -1, f"<{name}", _opening(name)
+    at, start, pattern = -1, f"<{name}", re.compile(rf"<({name})(?:\s[^<>]*|/)?>")
     while (at := text.find(start, at + 1)) >= 0:
         if found := pattern.match(text, at):
             yield found
 
 
-@cache
-def _opening(name: str) -> re.Pattern[str]:
-    return re.compile(rf"<({name})(\s[^<>]*|/)?>")
+class Fields:
+    """Finds the elements that have some names, in one pass that does not look inside them.
+
+    None may hold another of its own name: that is taken for a missing end tag.
+    """
+
+    def __init__(self, *names: str) -> None:
+        start_tag = rf"<({'|'.join(names)})(\s[^<>]*+)?(?<!/)>"
+        up_to_own_name = r"[^<]*+(?:<(?!/?\1[\s>])[^<]*+)*+"
+        self._pattern = re.compile(f"{start_tag}({up_to_own_name})(</)?")
+
+    def of(self, text: str) -> Found:
+        found: Found = defaultdict(list)
+        for name, attributes, content, is_closed in self._pattern.findall(text):
+            if not is_closed:
+                raise ElementTree.ParseError(f"<{name}> is not closed")
+            found[name].append((attributes, content))
+        return found
 
 
 def parsed(content: str) -> ElementTree.Element:

@@ -9,15 +9,20 @@ from xml.etree.ElementTree import ParseError
 from annotator.plugin import Fit, Note, Piece, Reader, Record
 from annotator_bioner.formats.citation import citation
 from annotator_bioner.formats.inline import plain_text
-from annotator_bioner.formats.markup import children, elements, not_well_formed
+from annotator_bioner.formats.markup import Fields, Found, elements, not_well_formed
 
 _ROOTS = ("PubmedArticleSet", "PubmedBookArticleSet", "BookDocumentSet")
 _RECORDS = ("PubmedArticle", "BookDocument", "DeleteCitation", "DeleteDocument")
+_PMID = re.compile(r"<PMID(\s[^<>]*+|)>([^<]*)")
 _VERSION = re.compile(r"Version\s*=\s*[\"'](\d{1,9})")
 _ENGLISH = re.compile(r"Language\s*=\s*[\"']eng")
-_OTHER_ID = re.compile(r"IdType\s*=\s*[\"'](doi|pmc)[\"'][^<>]*>([^<]*)")
-_MESH = re.compile(r"<DescriptorName[^<>]*>([^<]+)")
-_PUBLICATION_TYPE = re.compile(r"<PublicationType(?:\s[^<>]*)?>([^<]+)")
+_ID_TYPE = re.compile(r"IdType\s*=\s*[\"'](doi|pmc)[\"']")
+_TITLES = ("ArticleTitle", "VernacularTitle", "BookTitle")
+_JOURNALS = ("Title", "ISOAbbreviation", "BookTitle")
+_TERMS = {"publication_types": "PublicationType", "mesh": "DescriptorName"}
+_IDS = ("ELocationID", "ArticleId")  # Of two DOIs, the later holds.
+_OF_RECORD = Fields(*_TERMS.values(), *_IDS, *_TITLES, *_JOURNALS, "PMID", "PubDate", "Abstract", "OtherAbstract")
+_OF_DATE, _OF_ABSTRACT, _OF_DELETION = Fields("Year", "MedlineDate"), Fields("AbstractText"), Fields("PMID")
 
 
 class PubMed(Reader):
@@ -36,15 +41,16 @@ class PubMed(Reader):
             record = Record("", "", source=piece.source, line=line)
             try:
                 if tag.startswith("<Delete"):
-                    for attributes, id_ in children(content, "PMID"):
+                    for attributes, id_ in _OF_DELETION.of(content)["PMID"]:
                         yield Record(
                             id_.strip(), "", "", piece.source, line, version=_version(attributes), deleted=True
                         )
                     continue
                 content = content.partition("<ReferenceList")[0]  # It comes last, and has other articles' ids.
-                attributes, id_ = next(children(content, "PMID"), ("", ""))
-                record.id, record.version = id_.strip(), _version(attributes)
-                record.sequence, record.attributes = _text(content), _attributes(content)
+                if pmid := _PMID.search(content):  # It is read first, so that a rejection can name it.
+                    record.id, record.version = pmid[2].strip(), _version(pmid[1])
+                fields = _OF_RECORD.of(content)
+                record.sequence, record.attributes = _text(fields), _attributes(fields)
                 yield record if record.id else record.note("it has no PMID")
             except ParseError as error:
                 yield record.note(not_well_formed(error))
@@ -54,47 +60,34 @@ def _version(attributes: str) -> int:
     return int(match[1]) if (match := _VERSION.search(attributes)) else 1
 
 
-def _first(article: str, *names: str) -> str:
-    return next(filter(None, (plain_text(one) for name in names for _, one in children(article, name))), "")
+def _first(fields: Found, *names: str) -> str:
+    for name in names:
+        for _, content in fields[name]:
+            if text := plain_text(content):
+                return text
+    return ""
 
 
-def _text(article: str) -> str:
-    title = _first(article, "ArticleTitle", "VernacularTitle", "BookTitle")
-    return "\n".join([title, *next(filter(None, map(_passages, _abstracts(article))), [])])
+def _text(fields: Found) -> str:
+    """The abstract is the author's own, or else one that others wrote, in English if there is one."""
+    title = _first(fields, *_TITLES)
+    others = sorted(fields["OtherAbstract"], key=lambda one: not _ENGLISH.search(one[0]))
+    for _, abstract in (*fields["Abstract"], *others):
+        if passages := [text for _, one in _OF_ABSTRACT.of(abstract)["AbstractText"] if (text := plain_text(one))]:
+            return "\n".join([title, *passages])
+    return title
 
 
-def _abstracts(article: str) -> Iterator[str]:
-    """The author's own, and then those that others wrote, English first."""
-    yield from (content for _, content in children(article, "Abstract"))
-    others = sorted(children(article, "OtherAbstract"), key=lambda one: not _ENGLISH.search(one[0]))
-    yield from (content for _, content in others)
-
-
-def _passages(abstract: str) -> list[str]:
-    return [text for _, one in children(abstract, "AbstractText") if (text := plain_text(one))]
-
-
-def _attributes(article: str) -> dict[str, Any]:
-    _, date = next(children(article, "PubDate"), ("", ""))
-    _, journal = next(children(article, "Journal"), ("", ""))
-    ids = {kind: plain_text(one) for kind, one in _all(_OTHER_ID, "IdType", article) if one.strip()}
-    year, name = _first(date, "Year", "MedlineDate"), _first(journal, "Title", "ISOAbbreviation")
-    cited = citation(
-        {"year": year, "journal": name or _first(article, "BookTitle"), "doi": ids.get("doi"), "pmcid": ids.get("pmc")}
-    )
-    types, headings = _all(_PUBLICATION_TYPE, "<PublicationType", article), _all(_MESH, "<DescriptorName", article)
-    for key, found in (("publication_types", types), ("mesh", headings)):
-        if found:
-            cited[key] = list(dict.fromkeys(map(_term, found)))
+def _attributes(fields: Found) -> dict[str, Any]:
+    _, date = next(iter(fields["PubDate"]), ("", ""))
+    given = [(_ID_TYPE.search(attributes), id_) for name in _IDS for attributes, id_ in fields[name]]
+    ids = {kind[1]: plain_text(id_) for kind, id_ in given if kind and id_.strip()}
+    year, journal = _first(_OF_DATE.of(date), "Year", "MedlineDate"), _first(fields, *_JOURNALS)
+    cited = citation({"year": year, "journal": journal, "doi": ids.get("doi"), "pmcid": ids.get("pmc")})
+    for key, name in _TERMS.items():
+        if terms := {_term(one): None for _, one in fields[name] if one}:
+            cited[key] = list(terms)
     return cited
-
-
-def _all(pattern: re.Pattern[str], start: str, article: str) -> list[Any]:
-    """For a pattern that has this start and ends in an element's text. It searches only where that start occurs."""
-    if (first := article.find(start)) < 0:
-        return []
-    end = article.find("<", article.rfind(start) + 1)
-    return pattern.findall(article, first, end if end >= 0 else len(article))
 
 
 @lru_cache(1 << 16)
