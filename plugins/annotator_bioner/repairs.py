@@ -14,19 +14,18 @@ SURE_SHORT_FORM = 0.99
 
 def with_whole_numbers(tokens: Tokens, spans: Spans) -> Spans:
     """A name does not end before its hyphen and number, as in IL-2."""
-    spelled = tokens.words.spelled
-    is_hyphen, is_number, is_letters = (
-        np.append(np.array(list(map(rule, spelled)), bool)[tokens.word], [False, False])
-        for rule in ("-".__eq__, lambda word: word.isdecimal() and len(word) < 3, str.isalpha)
-    )
-    is_glued, ends = np.append(~tokens.spaced, [False, False]), spans.ends
-    goes_on = is_letters[ends - 1] & is_hyphen[ends] & is_glued[ends] & is_number[ends + 1] & is_glued[ends + 1]
-    return without_overlaps(spans._replace(ends=ends + 2 * goes_on))
+    is_glued, ends = np.append(~tokens.spaced, [False, False]), spans.ends.copy()
+    is_hyphen = np.append(tokens.words.among("-")[tokens.word], False)
+    for index in np.flatnonzero(is_hyphen[ends] & is_glued[ends] & is_glued[ends + 1]).tolist():
+        last, _, number = (tokens.words.spelled[one] for one in tokens.word[ends[index] - 1 : ends[index] + 2])
+        if last.isalpha() and number.isdecimal() and len(number) < 3:
+            ends[index] += 2
+    return without_overlaps(spans._replace(ends=ends))
 
 
 def with_whole_brackets(tokens: Tokens, spans: Spans) -> Spans:
     """An entity takes in the bracket that closes its own, or else ends before one that has no partner."""
-    steps = np.array([(one in "([") - (one in ")]") for one in tokens.words.spelled], int)[tokens.word]
+    steps = (tokens.words.among("([").astype(int) - tokens.words.among(")]"))[tokens.word]
     depth, ends = bounds_of(steps), spans.ends.copy()
     for index in np.flatnonzero(depth[spans.ends] != depth[spans.starts]).tolist():
         start, end = spans.starts[index], spans.ends[index]

@@ -1,7 +1,7 @@
 """How distinct words are spelled, as hashes."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -77,6 +77,10 @@ class Words:
     def solid(self) -> Flags:
         """Whether it is a word or number, and no punctuation."""
         return np.isin(self._shapes[self._starts], code_points("Aa0"))
+
+    def among(self, spellings: Iterable[str]) -> Flags:
+        """Whether it is spelled as one of these."""
+        return np.isin(self.exact, Words(list(spellings)).exact)
 
     def prefix(self, length: int) -> Integers:
         return hashes(self._lower, self._starts, np.minimum(self._starts + length, self._ends))

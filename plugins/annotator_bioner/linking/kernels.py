@@ -12,6 +12,7 @@ from annotator.plugin import Flags, Integers, compiled
 
 BUCKET_BITS, KIND_BITS = 18, 4
 MOST_WORDS = 10  # Of a name that is sought in a text.
+_SIEVE_BYTES = 1 << 21
 _BASE, _ODD = np.uint64(0x100000001B3), np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -59,8 +60,31 @@ def kinds_of_words(buckets: Integers, entries: Integers, words: Integers) -> Int
 
 
 @compiled
+def _place_in_sieve(check: Any) -> tuple[Any, Any]:
+    """A byte, and one bit of it."""
+    return (np.int64(check) >> 3) & (_SIEVE_BYTES - 1), 1 << (np.int64(check) & 7)
+
+
+@compiled
+def sieve_of(entries: Integers) -> Integers:
+    """A bit for each check. It fits the CPU's cache, as the entries do not, and rules out most keys that they lack."""
+    sieve = np.zeros(_SIEVE_BYTES, np.uint8)
+    for check in entries[:, 0]:
+        byte, bit = _place_in_sieve(np.uint64(check))
+        sieve[byte] |= bit
+    return sieve
+
+
+@compiled
 def names_in_text(
-    buckets: Integers, entries: Integers, words: Integers, kinds: Integers, word: Integers, edges: Flags, stops: Flags
+    sieve: Integers,
+    buckets: Integers,
+    entries: Integers,
+    words: Integers,
+    kinds: Integers,
+    word: Integers,
+    edges: Flags,
+    stops: Flags,
 ) -> Integers:
     """Rows of start, end and kinds, for every run of tokens that is a name. They come by start, and then by end.
 
@@ -77,9 +101,10 @@ def names_in_text(
         for last in range(start + 1, len(word)):
             if stops[last] or count == MOST_WORDS:
                 break
-            own = words[word[last]]
-            value, count = value * own[1] + own[0], count + (own[0] != 0)
-            together = _kinds_of(buckets, entries, value) if edges[last] else 0
+            own, power = words[word[last], 0], words[word[last], 1]
+            value, count = value * power + own, count + (own != 0)
+            byte, bit = _place_in_sieve(bucket_and_check(value)[1])
+            together = _kinds_of(buckets, entries, value) if edges[last] & (sieve[byte] & bit != 0) else 0
             if together:
                 found.append((start, last + 1, together))
     return np.array(found)[1:]

@@ -46,8 +46,9 @@ class Linker:
         for (type_, name), concept in list(concepts.items()):  # A long form is what its abbreviation is, too.
             if (key := (type_, long_forms.get(name, ""))) in concepts:
                 concepts[key] = concepts[key] or concept
-        genes = {concept.identifier for (type_, _), concept in concepts.items() if concept and type_ == "Gene"}
-        concepts |= {("Variant", name): concept for name, concept in self._variants(text, entities, genes).items()}
+        if variants := [one for one in entities if one.type == "Variant"]:
+            genes = {concept.identifier for (type_, _), concept in concepts.items() if concept and type_ == "Gene"}
+            concepts |= {("Variant", name): concept for name, concept in self._variants(text, variants, genes).items()}
         for one in entities:
             if concept := concepts.get((one.type, one.text or "")):
                 one.attributes = {"identifier": concept.identifier, "name": concept.name or one.text}
@@ -64,7 +65,7 @@ class Linker:
 
     def _find(self, type_: str, mention: str, species: str, is_doubtful: bool) -> Concept | None:
         """By the first of its near keys that anything has. A doubtful name of a gene must be its symbol."""
-        for key in dict.fromkeys(near_keys(type_, mention)):
+        for key in near_keys(type_, mention):
             if (identifiers := self._known.identifiers(type_, key)) == [NO_IDENTIFIER]:
                 return None
             # Most pairs of letters are some gene's synonym.
@@ -105,10 +106,9 @@ class Linker:
                 return orthologue
         return None
 
-    def _variants(self, text: str, entities: Sequence[Feature], genes: Container[str]) -> dict[str, Concept]:
+    def _variants(self, text: str, variants: Sequence[Feature], genes: Container[str]) -> dict[str, Concept]:
         """A variant has its own rs number, or one that it is bracketed with, or the one that training gave it."""
-        variants, numbers = [one for one in entities if one.type == "Variant"], dict[str, str]()
-        pairs = [(one, one) for one in variants]
+        pairs, numbers = [(one, one) for one in variants], dict[str, str]()
         for before, after in pairwise(variants):
             if _BRACKET.fullmatch(text, before.end, after.start):
                 pairs += [(before, after), (after, before)]

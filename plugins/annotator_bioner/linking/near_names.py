@@ -62,7 +62,15 @@ _ENDINGS = {
 
 
 def near_keys(type_: str, mention: str) -> Iterator[str]:
-    """The mention's own key, and then ever more distant ones."""
+    """The mention's own key, and then ever more distant ones, each once. Most often only the first is asked for."""
+    given = set[str]()
+    for key in _near_keys(type_, mention):
+        if key not in given:
+            given.add(key)
+            yield key
+
+
+def _near_keys(type_: str, mention: str) -> Iterator[str]:
     yield key_of(_ELEMENTS.get(re.sub(r"\d?\+$", "", mention), mention) if type_ == "Chemical" else mention)
     spelled = words_of(_BRACKETED.sub("", mention))
     words = list(filter(None, map(plain, spelled)))

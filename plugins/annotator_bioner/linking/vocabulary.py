@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,6 +88,12 @@ class Vocabulary:
         for name, array in arrays.items():
             np.save(folder / f"{name}.npy", array)
 
+    @cached_property
+    def _sieve(self) -> Integers:
+        from annotator_bioner.linking import kernels
+
+        return kernels.sieve_of(self._entries)
+
     def _line(self, number: int) -> bytes:
         return bytes(self._text[self._offsets[number] : self._offsets[number + 1]])
 
@@ -110,14 +116,14 @@ class Vocabulary:
         """The kinds of each distinct word, and all the names. None runs past a comma or a stop that a blank follows."""
         from annotator_bioner.linking import kernels
 
-        spelled, table = tokens.words.spelled, (self._buckets, self._entries)
-        words = _polynomials(list(map(plain, spelled)))
+        words, table = _polynomials(list(map(plain, tokens.words.spelled))), (self._buckets, self._entries)
         kinds = kernels.kinds_of_words(*table, words)
-        is_edge = (words[:, 0] != 0) & np.array([one not in _FUNCTION_WORDS for one in spelled], bool)
-        is_pause = np.array([one in ",;:." for one in spelled], bool)[tokens.word]
+        is_edge = (words[:, 0] != 0) & ~tokens.words.among(_FUNCTION_WORDS)
+        is_pause = tokens.words.among(",;:.")[tokens.word]
         stops = np.roll(is_pause, 1) & tokens.spaced
         stops[tokens.bounds[:-1]] = True
-        return kinds, Matches(*kernels.names_in_text(*table, words, kinds, tokens.word, is_edge[tokens.word], stops).T)
+        names = kernels.names_in_text(self._sieve, *table, words, kinds, tokens.word, is_edge[tokens.word], stops)
+        return kinds, Matches(*names.T)
 
 
 @cache
