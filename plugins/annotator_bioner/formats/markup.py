@@ -56,7 +56,8 @@ class Fields:
 
     def __init__(self, *names: str) -> None:
         start_tag = rf"<({'|'.join(names)})(\s[^<>]*+)?(?<!/)>"
-        up_to_own_name = r"[^<]*+(?:<(?!/?\1[\s>])[^<]*+)*+"
+        # The group is atomic and not possessive, since Python 3.11.2 runs a possessive one past a failed lookahead.
+        up_to_own_name = r"[^<]*+(?>(?:<(?!/?\1[\s>])[^<]*+)*)"
         self._pattern = re.compile(f"{start_tag}({up_to_own_name})(</)?")
 
     def of(self, text: str) -> Found:

@@ -20,7 +20,7 @@ _ID_TYPE = re.compile(r"IdType\s*=\s*[\"'](doi|pmc)[\"']")
 _TITLES = ("ArticleTitle", "VernacularTitle", "BookTitle")
 _JOURNALS = ("Title", "ISOAbbreviation", "BookTitle")
 _TERMS = {"publication_types": "PublicationType", "mesh": "DescriptorName"}
-_IDS = ("ELocationID", "ArticleId")  # Of two DOIs, the later holds.
+_IDS = ("ELocationID", "ArticleId")  # An ArticleId's DOI outranks an ELocationID's.
 _OF_RECORD = Fields(*_TERMS.values(), *_IDS, *_TITLES, *_JOURNALS, "PMID", "PubDate", "Abstract", "OtherAbstract")
 _OF_DATE, _OF_ABSTRACT, _OF_DELETION = Fields("Year", "MedlineDate"), Fields("AbstractText"), Fields("PMID")
 
