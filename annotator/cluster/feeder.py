@@ -17,7 +17,8 @@ MOST_WAITING = 64  # Tasks in flight beyond one for each worker.
 MANY_WORKERS = 16  # From so many on, items are compressed, and several may share a task.
 MOST_ITEMS = 8  # In one task.
 BUSY, IDLE = 1 / 4, 1 / 16  # Shares of a CPU that the driver uses.
-BYTES_FETCHED = 4_000_000  # Of outcomes, in one request. That of a whole file comes alone.
+BYTES_FETCHED = 4_000_000  # In one request, if no outcome is larger than the largest so far.
+MOST_FETCHED = 16  # Tasks in one request, which bounds it when they are.
 BYTES_IN_FLIGHT = 200_000_000  # A task takes no further item once it has its worker's share of these.
 
 
@@ -53,7 +54,7 @@ class Feeder:
         self._running: dict[Future, tuple[list[_Parcel], str | None]] = {}
         self._loads, self._freed = Counter[str | None](), list[str | None]()
         self._items_a_task, self._sent_in_round = 1, 0
-        self._items_a_fetch = 1  # So many outcomes like the latest have BYTES_FETCHED.
+        self._largest_outcome = 0  # In bytes.
         self._round_began: tuple[float, float] | None = None  # By the CPU's time, and by the clock.
 
     def outcomes(self, numbered: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -76,6 +77,10 @@ class Feeder:
             self._send(parcels)
         while self._running:
             yield from self._receive()
+
+    @property
+    def _items_a_fetch(self) -> int:
+        return max(BYTES_FETCHED // self._largest_outcome, 1) if self._largest_outcome else 1
 
     def _begin_round(self) -> None:
         """The first round goes out all at once, and so says nothing of the driver's load."""
@@ -107,7 +112,7 @@ class Feeder:
         from dask.sizeof import sizeof
 
         futures, items = list["Future"](), 0
-        while not futures or (self._finished.ready and items < self._items_a_fetch):
+        while not futures or (self._finished.ready and items < self._items_a_fetch and len(futures) < MOST_FETCHED):
             futures.append(self._finished.next())
             items += len(self._running[futures[-1]][0])
         for future, outcomes in zip(futures, outcomes_of(futures), strict=True):
@@ -115,7 +120,7 @@ class Feeder:
             self._loads[address] -= 1
             self._freed.append(address)
             if not isinstance(outcomes, Killed):
-                self._items_a_fetch = max(BYTES_FETCHED * len(parcels) // sizeof(outcomes), 1)
+                self._largest_outcome = max(self._largest_outcome, *map(sizeof, outcomes))
                 yield from zip((one.number for one in parcels), outcomes, strict=True)
             elif len(parcels) == 1:
                 outcomes.item = parcels[0].item()

@@ -115,6 +115,25 @@ def test_items_with_large_outcomes_do_not_share_a_task(monkeypatch):
     assert {items for _, items in cluster.tasks} == {1}
 
 
+def test_a_small_outcome_does_not_let_many_large_ones_be_fetched_at_once(monkeypatch):
+    fetches = []
+    monkeypatch.setattr(feeder, "BYTES_FETCHED", 100_000)
+    monkeypatch.setattr(feeder, "outcomes_of", lambda futures: fetches.append(len(futures)) or outcomes_of(futures))
+    # No task counts as finished until all have been sent, as when the driver is behind.
+    cluster, held = Cluster(100), []
+    cluster.pool = SimpleNamespace(submit=held.append)
+
+    def sizes():
+        yield 1
+        held.pop()()
+        yield from [100_000, 1] * 50
+        for finish in held:
+            finish()
+
+    assert len(cluster.outcomes(bytes, sizes())) == 101
+    assert fetches == [1, feeder.MOST_FETCHED] + [1] * (100 - feeder.MOST_FETCHED)
+
+
 def test_only_the_item_that_kills_is_blamed():
     def deadly(item):
         if item == "500":
