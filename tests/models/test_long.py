@@ -49,10 +49,10 @@ def test_results_scores_and_constraints(in_windows, tmp_path, kind):
     (constraints := tmp_path / "known.tsv").write_text("r0\t4000\t4200\tx\n")
 
     def outcome():
+        # Not Viterbi: islands of 2 and 4 letters score the same as of 4 and 2, and rounding would choose between them.
         how = {"decoder": "label-viterbi", "constraints": constraints, "posteriors": True, "best_paths": 2}
-        return annotator.annotate(RECORDS[:1], models=model, jobs=1, **how)[0], annotator.evaluate(
-            RECORDS, model, jobs=1
-        )
+        [result] = annotator.annotate(RECORDS[:1], models=model, jobs=1, **how)
+        return result, annotator.evaluate(RECORDS, model, decoders="label-viterbi", jobs=1)
 
     whole, scores = outcome()
     in_windows()
@@ -64,8 +64,7 @@ def test_results_scores_and_constraints(in_windows, tmp_path, kind):
     assert_allclose(
         *([one.log_probability for one in own.best_paths["custom"]] for own in (windowed, whole)), atol=0.01
     )
-    for name, measure in scores.scores[0].measures.items():  # Viterbi may settle a near tie otherwise.
-        assert own_scores.scores[0].measures[name].value == pytest.approx(measure.value, abs=2e-3)
+    assert own_scores.scores[0].measures == scores.scores[0].measures
 
 
 def test_an_encoder_that_looks_too_far_is_refused(in_windows, monkeypatch):
