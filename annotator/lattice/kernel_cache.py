@@ -13,7 +13,9 @@ from numba.core import caching
 from numba.core.runtime import rtsys
 
 # Numba knows a kernel by its own file alone, and would keep it when the helpers that it was built from have changed.
-_HELPERS = [zlib.crc32(Path(__file__).with_name(f"{name}.py").read_bytes()) for name in ("jit", "lanes", "vectors")]
+_HELPERS = [
+    zlib.crc32(Path(__file__).with_name(f"{name}.py").read_bytes()) for name in ("jit", "lanes", "tiles", "vectors")
+]
 
 
 class _Cache(caching.FunctionCache):

@@ -23,7 +23,7 @@ from annotator.lattice.jit import helper
 LANES = 16
 Vector = Any  # What annotations call the type: its values exist in compiled code only.
 
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
 
 
@@ -32,12 +32,12 @@ class _VectorType(types.Type):
 
 
 _vector = _VectorType("annotator.Vector")
-register_model(_VectorType)(lambda manager, type_: models.PrimitiveModel(manager, type_, _FLOATS))
+register_model(_VectorType)(lambda manager, type_: models.PrimitiveModel(manager, type_, FLOATS))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [arguments[1]], source_etype=_FLOATS)
+    return builder.gep(builder.bitcast(data, FLOATS.as_pointer()), [arguments[1]], source_etype=FLOATS)
 
 
 def _number_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -49,15 +49,15 @@ def _call(builder: Any, name: str, outcome: Any, *arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, type_, name), arguments)
 
 
-def _everywhere(builder: Any, number: Any) -> Any:
-    first = builder.insert_element(_FLOATS(ir.Undefined), number, ir.IntType(32)(0))
+def everywhere(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(FLOATS(ir.Undefined), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, _INTEGERS([0] * LANES))
 
 
 @intrinsic
 def load(typing: Any, rows: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4, typ=_FLOATS)
+        return builder.load(_address(context, builder, signature, arguments), align=4, typ=FLOATS)
 
     return _vector(rows, types.intp), generate
 
@@ -75,11 +75,9 @@ def load_first(typing: Any, rows: Any, index: Any, count: Any) -> Any:
     """Up to `count` numbers from this index of the flattened rows on, and then zeros. It reads no others."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_number_address(context, builder, signature, arguments), _FLOATS.as_pointer())
-        wanted = builder.fcmp_ordered("<", _FLOATS(list(range(LANES))), _everywhere(builder, arguments[2]))
-        return _call(
-            builder, f"llvm.masked.load.v{LANES}f32", _FLOATS, address, ir.IntType(32)(4), wanted, _FLOATS(None)
-        )
+        address = builder.bitcast(_number_address(context, builder, signature, arguments), FLOATS.as_pointer())
+        wanted = builder.fcmp_ordered("<", FLOATS(list(range(LANES))), everywhere(builder, arguments[2]))
+        return _call(builder, f"llvm.masked.load.v{LANES}f32", FLOATS, address, ir.IntType(32)(4), wanted, FLOATS(None))
 
     return _vector(rows, types.intp, types.float32), generate
 
@@ -90,7 +88,7 @@ def store_at(typing: Any, rows: Any, index: Any, value: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _number_address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+        builder.store(arguments[2], builder.bitcast(address, FLOATS.as_pointer()), align=4)
 
     return types.void(rows, types.intp, _vector), generate
 
@@ -105,7 +103,7 @@ def transpose(typing: Any, rows: Any, first: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array, top = arguments
         places = [_address(context, builder, signature, (array, builder.add(top, top.type(i)))) for i in range(LANES)]
-        square = [builder.load(place, align=4, typ=_FLOATS) for place in places]
+        square = [builder.load(place, align=4, typ=FLOATS) for place in places]
         for bit in (8, 4, 2, 1):
             upper = [lane + (LANES - bit if lane & bit else 0) for lane in range(LANES)]
             for row in (row for row in range(LANES) if not row & bit):
@@ -134,7 +132,7 @@ def splat(typing: Any, value: Any) -> Any:
     """One number in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _everywhere(builder, arguments[0])
+        return everywhere(builder, arguments[0])
 
     return _vector(types.float32), generate
 
@@ -144,7 +142,7 @@ def load_one(typing: Any, rows: Any, index: Any) -> Any:
     """The number at this index of the flattened rows, in every lane."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _everywhere(builder, builder.load(_number_address(context, builder, signature, arguments)))
+        return everywhere(builder, builder.load(_number_address(context, builder, signature, arguments)))
 
     return _vector(rows, types.intp), generate
 
@@ -174,7 +172,7 @@ def select(typing: Any, condition: Any, then: Any, otherwise: Any) -> Any:
 @intrinsic
 def _truncate(typing: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sitofp(builder.fptosi(arguments[0], _INTEGERS), _FLOATS)
+        return builder.sitofp(builder.fptosi(arguments[0], _INTEGERS), FLOATS)
 
     return _vector(_vector), generate
 
@@ -185,7 +183,7 @@ def _power_of_two(typing: Any, exponent: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         biased = builder.add(builder.fptosi(arguments[0], _INTEGERS), _INTEGERS([127] * LANES))
-        return builder.bitcast(builder.shl(biased, _INTEGERS([23] * LANES)), _FLOATS)
+        return builder.bitcast(builder.shl(biased, _INTEGERS([23] * LANES)), FLOATS)
 
     return _vector(_vector), generate
 

@@ -12,7 +12,7 @@ import transformers
 from annotator.plugin import Floats, UsageError
 from annotator_proteins.alphabet import STANDARD
 from annotator_proteins.esm_weights import Weights, not_loaded
-from annotator_proteins.integer_product import LANES, Dense
+from annotator_proteins.integer_product import Dense
 from annotator_proteins.stretches import even_cuts
 
 LONGEST = 1022  # The most residues that ESM-2 saw at once in its training.
@@ -67,7 +67,7 @@ def network(weights: Weights, identity: str, device: str) -> tuple[Any, dict[str
     if not vocabulary.keys() >= {*STANDARD, "X", "<cls>", "<eos>"}:
         raise not_loaded(weights.location, "its vocabulary lacks residues")
     for layer in model.encoder.modules() if not quick and place.type == "cpu" else ():
-        if isinstance(layer, torch.nn.Linear) and layer.in_features % LANES == layer.out_features % LANES == 0:
+        if isinstance(layer, torch.nn.Linear) and layer.in_features % 2 == 0:
             layer.forward = _in_integers(layer)  # type: ignore[assignment]
     return model.to(place).eval(), vocabulary
 

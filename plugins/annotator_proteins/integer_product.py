@@ -10,35 +10,47 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from annotator.plugin import Floats, Integers, compiled
 
 LENGTH = 32_700
-ROWS, LANES = 6, 16  # The sums that are in registers at once. More would not fit those of AVX2.
+# Numba's cache is keyed by these same features, so a stored kernel has the tile that is chosen here.
+_HAS_AVX512 = "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2]
+ROWS, LANES = 6, 64 if _HAS_AVX512 else 16  # The sums that are in registers at once. More would not fit.
+CACHE_LINE = 64  # In bytes.
 
 
 class Dense:
-    """`values @ weights + bias`, for an even number of inputs and a multiple of LANES outputs."""
+    """`values @ weights + bias`, for an even number of inputs."""
 
     def __init__(self, weights: Floats, bias: Floats) -> None:
-        columns, self._scales = _in_integers(weights.T.astype(np.float32))
+        columns, self._scales = _in_integers(weights.T.astype(np.float32), LANES)
         # `[slab of outputs, pair of inputs, output]`, with both weights of a pair in one 32-bit word.
-        pairs = columns[: len(bias)].view(np.int32).reshape(-1, LANES, len(weights) // 2)
-        self._slabs, self._bias = np.ascontiguousarray(pairs.mT), bias.astype(np.float32)
+        pairs = columns.view(np.int32).reshape(-1, LANES, len(weights) // 2)
+        self._slabs, self._bias = _aligned(pairs.mT), bias.astype(np.float32)
 
     def __call__(self, values: Floats) -> Floats:
-        rows, scales = _in_integers(values)
-        out = np.empty((len(rows), len(self._bias)), np.float32)
+        rows, scales = _in_integers(values, ROWS)
+        out = np.empty((len(rows), len(self._slabs) * LANES), np.float32)
         _multiply(rows.view(np.int32), scales, self._slabs, self._scales, self._bias, out)
-        return out[: len(values)]
+        return np.ascontiguousarray(out[: len(values), : len(self._bias)])
 
 
-def _in_integers(values: Floats) -> tuple[Integers, Floats]:
-    """The rows, with zeros up to a multiple of ROWS, and what a unit of each is worth."""
+def _aligned(words: Integers) -> Integers:
+    """A copy that starts on a cache line, so that no vector straddles two."""
+    buffer = np.empty(words.nbytes + CACHE_LINE, np.uint8)
+    copy = np.ndarray(words.shape, words.dtype, buffer, -buffer.ctypes.data % CACHE_LINE)
+    copy[:] = words
+    return copy
+
+
+def _in_integers(values: Floats, tile: int) -> tuple[Integers, Floats]:
+    """The rows, with zeros up to a multiple of `tile`, and what a unit of each is worth."""
     values = np.ascontiguousarray(values)
     scales = (np.sqrt(np.vecdot(values, values)) + 1e-20) / LENGTH
-    rows = np.zeros((len(values) + -len(values) % ROWS, values.shape[1]), np.int16)
+    rows = np.zeros((len(values) + -len(values) % tile, values.shape[1]), np.int16)
     _round(values, scales, rows)
     return rows, scales
 
@@ -71,10 +83,11 @@ def _store_tile(typing: Any, pairs: Any, row: Any, slabs: Any, slab: Any, out: A
     Numba would widen each number first. In LLVM's vector types, the two products of a pair and their sum become one
     instruction (pmaddwd, or vpdpwssd) where the CPU has it.
     """
-    word = ir.IntType(32)
-    words, floats = ir.VectorType(word, LANES), ir.VectorType(ir.FloatType(), LANES)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        word = ir.IntType(32)
+        words, floats = ir.VectorType(word, LANES), ir.VectorType(ir.FloatType(), LANES)
+
         def address(argument: int, *indices: Any) -> Any:
             type_ = signature.args[argument]
             array = context.make_array(type_)(context, builder, arguments[argument])

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -10,6 +11,7 @@ from oracles import FLOAT32, HIDDEN_GRAMMAR, labelled_records
 import annotator
 from annotator.arrays import bounds_of
 from annotator.grammar.compiler import compile_grammar
+from annotator.lattice import tiles
 from annotator.models.labeller import Examples
 from annotator.models.networks import unet, unet_gradient, unet_kernel
 from annotator.models.neural import Neural
@@ -19,10 +21,10 @@ from annotator.tasks.custom import Custom
 STORED = Path(__file__).parents[1] / "stored"
 
 
-def random_problem(lengths):
-    random = np.random.default_rng(0)
-    layers = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in unet.shapes(6, 5).items()}
-    return layers, random.normal(size=(sum(lengths), 6)).astype(np.float32), bounds_of(lengths)
+def random_problem(lengths, channels=6):
+    random, shapes = np.random.default_rng(0), unet.shapes(channels, 5)
+    layers = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
+    return layers, random.normal(size=(sum(lengths), channels)).astype(np.float32), bounds_of(lengths)
 
 
 def in_pytorch(layers, inputs):
@@ -55,6 +57,17 @@ def test_scores_and_gradients_are_those_of_pytorch(lengths):
     pairs += [(one, leaves[name].grad) for name, one in {"inputs": by_inputs, **by_layer}.items()]
     for ours, theirs in pairs:
         assert_allclose(ours, theirs, atol=2e-5 * float(abs(theirs).max()))  # They add in different orders.
+
+
+@pytest.mark.parametrize("slabs", [1, 3], ids=["AVX2", "AVX-512"])
+def test_the_tile_of_any_cpu_gives_the_scores_of_training(monkeypatch, slabs):
+    for module in (tiles, unet_kernel):
+        monkeypatch.setattr(module, "TILE_SLABS", slabs)
+    monkeypatch.setattr(unet_kernel, "_add_layer", numba.njit(unet_kernel._add_layer.py_func))  # Not the cached one.
+    for channels in (6, 20, 48, 64):  # Layers of one to six slabs.
+        problem = random_problem([1, 0, 23, 130], channels)
+        expected, _ = unet_gradient.scores(*problem, 0, None)
+        assert_allclose(unet_kernel.scores(*problem), expected, atol=2e-5 * abs(expected).max())
 
 
 def test_the_gradient_under_dropout_matches_finite_differences():

@@ -4,6 +4,7 @@ import math
 import subprocess
 import sys
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +16,7 @@ import annotator
 from annotator import Record
 from annotator.plugin import attention
 from annotator.registry import plugins
-from annotator_proteins import LETTERS, LanguageModel, transformer
+from annotator_proteins import LETTERS, LanguageModel, integer_product, transformer
 from annotator_proteins.integer_product import LENGTH, Dense
 from annotator_proteins.stretches import LONGEST, views
 
@@ -74,21 +75,30 @@ def test_attention_refuses_what_its_kernel_would_misread(shapes):
         attention(queries, keys, keys)
 
 
-@given(st.integers(0, 20), st.integers(1, 700), st.integers(1, 3), st.sampled_from(["random", "aligned", "spike"]))
-def test_a_product_in_integers_is_close_and_never_overflows(rows, pairs, slabs, shape):
+@given(st.integers(0, 20), st.integers(1, 700), st.integers(1, 140), st.sampled_from(["random", "aligned", "spike"]))
+def test_a_product_in_integers_is_close_and_never_overflows(rows, pairs, outputs, shape):
     random = np.random.default_rng(pairs)
-    weights = random.normal(size=(2 * pairs, 16 * slabs)).astype(np.float32)
+    weights = random.normal(size=(2 * pairs, outputs)).astype(np.float32)
     values = (random.normal(size=(rows, 2 * pairs)) * 10.0 ** random.integers(-6, 6, (rows, 1))).astype(np.float32)
     if shape == "spike":
         weights[0], values[:, 0] = -1e4, -1e8
     if shape == "aligned":  # The largest sum that there can be.
         values[:] = weights[:, 0]
     values[:1] = 0
-    bias = random.normal(size=16 * slabs).astype(np.float32)
+    bias = random.normal(size=outputs).astype(np.float32)
     error = Dense(weights, bias)(values) - (values.astype(float) @ weights + bias)
     lengths = np.outer(np.linalg.norm(values, axis=1), np.linalg.norm(weights, axis=0))
     # Rounding moves each factor by at most half a unit an element.
     assert (np.abs(error) <= lengths * (2 * pairs) ** 0.5 / LENGTH * 1.01 + 1e-6).all()
+
+
+@pytest.mark.parametrize("lanes", [16, 64], ids=["AVX2", "AVX-512"])
+def test_the_tile_of_any_cpu_gives_the_same_product(monkeypatch, lanes):
+    weights, values = np.random.default_rng(0).normal(size=(2, 150, 150)).astype(np.float32)
+    expected = Dense(weights, values[0])(values[:13])
+    monkeypatch.setattr(integer_product, "LANES", lanes)
+    monkeypatch.setattr(integer_product, "_multiply", numba.njit(integer_product._multiply.py_func))  # Not cached.
+    assert np.array_equal(Dense(weights, values[0])(values[:13]), expected)
 
 
 def test_gelu():

@@ -12,16 +12,15 @@ import numpy as np
 
 from annotator.arrays import Floats, Integers, bounds_of, native
 from annotator.lattice import vectors
-from annotator.lattice.jit import kernel
-from annotator.lattice.vectors import LANES, load, load_one, maximum, splat, store
+from annotator.lattice.jit import helper, kernel
+from annotator.lattice.tiles import HALF, TILE_ROWS, TILE_SLABS, add_product
+from annotator.lattice.vectors import LANES, fill, load, maximum, splat, store
 from annotator.models.networks.unet import AFTER, BEFORE, COARSE, POOL, Layers
 
 ROWS = 2000  # Positions that go through the layers together, so that they stay in the CPU's cache.
 LONGEST = 4096 * POOL
 REACH = POOL * (sum(COARSE) + 1 + sum(BEFORE) + sum(AFTER))  # More than a score can see, in whole pools.
-TILE = 6  # Rows whose sums are in registers at once. More would not fit those of AVX2.
-HALF = LANES // 2  # Inputs are taken so many at a time.
-MARGIN = max(COARSE) + TILE
+MARGIN = max(COARSE) + TILE_ROWS
 
 
 class _Layer(NamedTuple):
@@ -29,15 +28,12 @@ class _Layer(NamedTuple):
 
     Attributes:
         weights: A vector for each slab of LANES outputs, tap and input; `bias` has one for each slab.
-        halves: The number of inputs, in HALFs.
-        pooled: So many rows of the source are averaged first.
-        repeated: Each row of the outcome is added to so many of the target.
+        pooled: So many rows of the source are averaged first: 1 or POOL.
+        repeated: Each row of the outcome is added to so many of the target: 1 or POOL.
     """
 
     weights: Floats
     bias: Floats
-    taps: int
-    halves: int
     dilation: int
     pooled: int
     repeated: int
@@ -58,7 +54,8 @@ def scores(layers: Layers, inputs: Floats, bounds: Integers) -> Floats:
     ]
     out = np.empty((len(inputs), columns), np.float32)
     longest = min(int(np.diff(bounds).max(initial=0)), LONGEST + 2 * REACH)
-    active = _zeros(longest + 2 * MARGIN, coarse).reshape(-1, LANES)
+    active = vectors.empty(-(-coarse // LANES), longest + 2 * MARGIN, LANES)
+    sums = vectors.empty(TILE_SLABS * TILE_ROWS, LANES)
     for seen, kept in _stretches(bounds):
         rows = native(seen - seen[0], np.int64)
         shapes = {
@@ -70,7 +67,7 @@ def scores(layers: Layers, inputs: Floats, bounds: Integers) -> Floats:
         np.add(inputs[seen[0] : seen[-1]], layers["bias"], out=values["fine"][:, :fine])
         levels = {name: (values[name].reshape(-1, LANES), edges) for name, (edges, _) in shapes.items()}
         for layer, source, target in steps:
-            _add_layer(layer, *levels[source], *levels[target], active)
+            _add_layer(layer, *levels[source], *levels[target], active, sums)
         out[kept] = values["out"][kept.start - seen[0] : kept.stop - seen[0], :columns]
     return out
 
@@ -103,51 +100,60 @@ def _packed(weights: Floats, bias: Floats, dilation: int = 0, pooled: int = 1, r
     halves, slabs = -(-inputs // HALF), -(-outputs // LANES)
     padded, biases = np.zeros((taps, halves * HALF, slabs * LANES), np.float32), _zeros(1, outputs)
     padded[:, :inputs, :outputs], biases[0, :outputs] = weights, bias
-    by_slab = vectors.empty(slabs, taps * halves * HALF, LANES)
-    by_slab[:] = padded.reshape(-1, slabs, LANES).transpose(1, 0, 2)
-    return _Layer(by_slab.reshape(-1, LANES), biases.reshape(-1, LANES), taps, halves, dilation, pooled, repeated)
+    by_slab = vectors.empty(slabs, taps, halves * HALF, LANES)
+    by_slab[:] = padded.reshape(taps, -1, slabs, LANES).transpose(2, 0, 1, 3)
+    return _Layer(by_slab, biases.reshape(-1, LANES), dilation, pooled, repeated)
+
+
+@helper
+def _activate(layer: _Layer, source: Floats, start: int, length: int, active: Floats) -> None:
+    """`active[slab, MARGIN + row]` becomes one sequence's pooled relu(source), with zeros as far as a tile can see."""
+    slabs, pooled = -(-layer.weights.shape[2] // LANES), layer.pooled
+    count = -(-length // pooled)
+    for slab in range(slabs):
+        top = slab * active.shape[1] + MARGIN
+        fill(active, top - layer.dilation, top, 0.0)
+        fill(active, top + count, top + count + layer.dilation + TILE_ROWS, 0.0)
+        for row in range(count):
+            at = (start + row * pooled) * slabs + slab
+            total = maximum(load(source, at), splat(0.0))
+            for own in range(1, POOL):
+                if own < pooled and row * pooled + own < length:
+                    total = total + maximum(load(source, at + own * slabs), splat(0.0))
+            store(active, top + row, total * splat(1 / pooled))
 
 
 @kernel
 def _add_layer(
-    layer: _Layer, source: Floats, source_bounds: Integers, target: Floats, target_bounds: Integers, active: Floats
+    layer: _Layer,
+    source: Floats,
+    source_bounds: Integers,
+    target: Floats,
+    target_bounds: Integers,
+    active: Floats,
+    sums: Floats,
 ) -> None:
-    """`active[slab, row]` holds one sequence's relu(source), with MARGIN rows of zeros on each side.
-
-    With that order, all the addresses of the innermost loop are at fixed distances from two pointers.
-    """
-    weights, bias, taps, halves, dilation, pooled, repeated = layer
-    slabs_in, slabs_out = -(-halves // 2), len(bias)
+    """Short loops, here and in `_activate`, run to a constant and test within. To start any other costs too much."""
+    weights, bias, dilation, pooled, repeated = layer
+    slabs_out, taps = weights.shape[:2]
     for sequence in range(len(source_bounds) - 1):
         start, length = source_bounds[sequence], source_bounds[sequence + 1] - source_bounds[sequence]
         count, end = -(-length // pooled), target_bounds[sequence + 1]
-        rows = count + 2 * MARGIN
-        for slab in range(slabs_in):
-            for row in range(-dilation, count + dilation + TILE):
-                total = splat(0.0)
-                for own in range(max(row * pooled, 0), min((row + 1) * pooled, length)):
-                    total = total + maximum(load(source, (start + own) * slabs_in + slab), splat(0.0))
-                store(active, slab * rows + MARGIN + row, total * splat(1 / pooled))
-        for slab in range(slabs_out):
-            for row in range(0, count, TILE):
-                a = b = c = d = e = f = load(bias, slab)
+        _activate(layer, source, start, length, active)
+        for first in range(0, slabs_out, TILE_SLABS):
+            slabs = min(slabs_out - first, TILE_SLABS)
+            for row in range(0, count, TILE_ROWS):
+                for slab in range(slabs):
+                    own_bias = load(bias, first + slab)
+                    for own in range(TILE_ROWS):
+                        store(sums, slab * TILE_ROWS + own, own_bias)
                 for tap in range(taps):
                     offset = (tap - taps // 2) * dilation
-                    if row + offset >= count or count + offset <= 0:  # It would see only zeros.
-                        continue
-                    first = MARGIN + row + offset
-                    for half in range(halves):
-                        at = ((half >> 1) * rows + first) * LANES + (half & 1) * HALF
-                        for index in range(HALF):
-                            weight = load(weights, ((slab * taps + tap) * halves + half) * HALF + index)
-                            a = load_one(active, at + index) * weight + a
-                            b = load_one(active, at + index + LANES) * weight + b
-                            c = load_one(active, at + index + 2 * LANES) * weight + c
-                            d = load_one(active, at + index + 3 * LANES) * weight + d
-                            e = load_one(active, at + index + 4 * LANES) * weight + e
-                            f = load_one(active, at + index + 5 * LANES) * weight + f
+                    if row + offset < count and count + offset > 0:  # Or it would see only zeros.
+                        add_product(sums, slabs, active, MARGIN + row + offset, weights, first, tap)
                 into = target_bounds[sequence] + row * repeated
-                for outcome in (a, b, c, d, e, f):
-                    for own in range(into, min(into + repeated, end)):
-                        store(target, own * slabs_out + slab, load(target, own * slabs_out + slab) + outcome)
-                    into += repeated
+                for own in range(min(TILE_ROWS * repeated, end - into)):
+                    at, outcome = (into + own) * slabs_out + first, own if repeated == 1 else own // POOL
+                    for slab in range(TILE_SLABS):
+                        if slab < slabs:
+                            store(target, at + slab, load(target, at + slab) + load(sums, slab * TILE_ROWS + outcome))
