@@ -18,7 +18,28 @@ _HELPERS = [
 ]
 
 
+class _CheckedFiles(caching.IndexDataCacheFile):
+    """A file of code says what it was compiled from and for, and counts as missing for anything else.
+
+    Numba numbers these files without a lock. After a race, its index can name one that holds another CPU's code.
+    """
+
+    def save(self, key: Any, code: Any) -> None:
+        super().save(key, (self._origin(key), code))
+
+    def load(self, key: Any) -> Any:
+        stored = super().load(key)
+        return stored[1] if stored and stored[0] == self._origin(key) else None
+
+    def _origin(self, key: Any) -> Any:
+        return self._version, self._source_stamp, key
+
+
 class _Cache(caching.FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file: Any = _CheckedFiles(self.cache_path, self._impl.filename_base, self._cache_file._source_stamp)
+
     def _index_key(self, signature: Any, generator: Any) -> Any:
         return (*super()._index_key(signature, generator), *_HELPERS)
 

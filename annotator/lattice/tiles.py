@@ -14,7 +14,8 @@ from annotator.lattice.vectors import FLOATS, LANES, everywhere
 
 # Numba's cache is keyed by these same features, so a stored kernel has the tile that is chosen here.
 _HAS_AVX512 = "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]
-TILE_ROWS, TILE_SLABS = 6, 3 if _HAS_AVX512 else 1
+TILE_ROWS = 6
+TILE_SLABS = 3 if _HAS_AVX512 else 1
 HALF = LANES // 2  # Inputs are taken so many at a time.
 
 
@@ -23,7 +24,8 @@ def add_product(typing: Any, sums: Any, slabs: Any, inputs: Any, row: Any, weigh
     """`sums[j * TILE_ROWS + i] += inputs[:, row + i].ravel() @ weights[slab + j, tap]`, for each j under `slabs`.
 
     The arrays are `inputs[slab, row, lane]` and `weights[slab, tap, input, lane]`. The weights have whole HALFs of
-    inputs, and any further input is ignored. Nothing checks bounds.
+    inputs, and any further input is ignored. `slabs` is at most TILE_SLABS, and `sums` has TILE_ROWS vectors for each.
+    Nothing checks bounds.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:

@@ -18,7 +18,8 @@ from annotator.plugin import Floats, Integers, compiled
 LENGTH = 32_700
 # Numba's cache is keyed by these same features, so a stored kernel has the tile that is chosen here.
 _HAS_AVX512 = "+avx512bw" in cpu_target.target_context.codegen().magic_tuple()[2]
-ROWS, LANES = 6, 64 if _HAS_AVX512 else 16  # The sums that are in registers at once. More would not fit.
+ROWS = 6  # ROWS by LANES sums are in registers at once. More would not fit.
+LANES = 64 if _HAS_AVX512 else 16
 CACHE_LINE = 64  # In bytes.
 
 
